@@ -1,0 +1,1 @@
+"""One small adapter for each agent CLI, and the supervisor that runs them."""

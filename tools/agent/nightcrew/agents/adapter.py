@@ -1,0 +1,88 @@
+"""What the supervisor needs from an agent CLI: a command line, and its output as common events."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from nightcrew.errors import NightcrewError
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    workspace: Path
+    scratch: Path
+    """A private folder outside the workspace."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    argv: list[str]
+    stdin: str
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Said:
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    call: str
+    action: str
+
+
+@dataclass(frozen=True)
+class ToolEnded:
+    call: str
+
+
+@dataclass(frozen=True)
+class Used:
+    tokens: int
+    cost: float = 0
+
+
+@dataclass(frozen=True)
+class Complained:
+    """An error in the CLI's own words, which are never the model's or a tool's."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """The CLI is reconnecting. It can do so for ever, so this is no sign of life."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    ok: bool
+
+
+Event = Said | ToolStarted | ToolEnded | Used | Complained | Waiting | Finished
+
+
+class Adapter(Protocol):
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The CLI's key and settings, which reach it and no gate."""
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The variables that never reach a gate, even through `pass_env`."""
+
+    def executable(self) -> list[str]:
+        """Raises `NeedsPerson` if the CLI is not installed."""
+
+    def invocation(self, request: Request) -> Invocation: ...
+
+    def events(self, line: str) -> list[Event]: ...
+
+    def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
+        """For a run that did not finish well: the cause, if it was not the task's."""
+
+    def adapt(self, complaints: str) -> bool:
+        """Change how the CLI is started, if that is what it complained of. Returns whether to start it again."""

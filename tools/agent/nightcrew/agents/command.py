@@ -1,0 +1,43 @@
+"""Any program that reads a prompt on stdin."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from nightcrew.agents import programs
+from nightcrew.agents.adapter import Event, Invocation, Request, Said
+from nightcrew.config.environment import AGENT_KEYS
+from nightcrew.config.settings import AgentSettings
+from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.model import layout
+from nightcrew.model.text import one_line
+
+
+class Command:
+    variables = ()
+    keys = AGENT_KEYS
+
+    def __init__(self, settings: AgentSettings, root: Path, environ: Mapping[str, str]) -> None:
+        self._settings, self._root, self._environ = settings, root, environ
+
+    def executable(self) -> list[str]:
+        if not self._settings.command:
+            raise NeedsPerson(f'{layout.CONFIG}: cli = "command" needs `command = ["program", ...]` under [agent].')
+        return programs.configured(self._settings.command, self._root, self._environ)
+
+    def invocation(self, request: Request) -> Invocation:
+        return Invocation(self.executable(), request.prompt, {"NIGHTCREW_MODEL": self._settings.model})
+
+    def events(self, line: str) -> list[Event]:
+        return [Said(line)]
+
+    def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
+        said = one_line(complaints[-400:], 400)
+        if exit_code == os.EX_TEMPFAIL:
+            return TryLater(f"The agent program asks to be tried later. {said}")
+        if exit_code in (os.EX_CONFIG, os.EX_NOPERM):
+            return NeedsPerson(f"The agent program reports a problem with its key or settings. {said}")
+        return None
+
+    def adapt(self, complaints: str) -> bool:
+        return False

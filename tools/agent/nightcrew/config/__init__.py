@@ -1,0 +1,1 @@
+"""Settings and components, from flags, the environment, the config file and manifests."""

@@ -1,0 +1,19 @@
+"""Rust: Cargo.toml."""
+
+from nightcrew.config.ecosystems.package import Folder, Package, paths_in, table, tables
+
+MANIFEST = "Cargo.toml"
+
+
+def read(folder: Folder) -> Package:
+    manifest = folder.load(MANIFEST)
+    dependencies = tables(manifest, "dependencies", "dev-dependencies", "build-dependencies")
+    return Package(
+        name=str(table(manifest, "package").get("name", "")),
+        setup="cargo fetch",
+        lint="cargo clippy --all-targets",
+        test="cargo test --no-fail-fast",
+        uses_paths=paths_in(folder, dependencies),
+        uses_names=[name for name, spec in dependencies.items() if table(spec).get("workspace")],
+        is_container="package" not in manifest,
+    )

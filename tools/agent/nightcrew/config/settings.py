@@ -1,0 +1,106 @@
+"""The keys of ai_docs/agent/config.toml."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from nightcrew.config.units import Argv, Branch, Duration, InnerPath, Lower, Many, Names, Size
+from nightcrew.model.document import FORMAT_VERSION, Command
+from nightcrew.model.text import did_you_mean
+
+Positive = Annotated[int, Field(ge=1)]
+Cap = Annotated[int, Field(ge=0)]
+
+RESERVED_NAMES = ("all", "prompts")
+
+
+class UnknownKey(ValueError):
+    def __init__(self, key: str, advice: str) -> None:
+        super().__init__(advice)
+        self.key = key
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise UnknownKey(key, _advice(key, list(cls.model_fields)))
+        return data
+
+
+def _advice(key: str, known: list[str]) -> str:
+    homes = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
+    for home, table in homes.items():
+        if key in table.model_fields:
+            return f" It belongs under [{home}]."
+    if key in Settings.model_fields:
+        return " It belongs at the top of the file, above the first [table]."
+    return did_you_mean(key, known) or f" The keys there are: {', '.join(known)}."
+
+
+class AgentSettings(Table):
+    cli: Annotated[Literal["cursor", "command"], Lower] = "cursor"
+    model: Command = "auto"
+    command: Argv = Field(default_factory=list)
+    pass_env: Names = Field(default_factory=list)
+
+
+class Limits(Table):
+    max_iterations: Positive = 10
+    max_runners: Positive = 1
+    max_retries: Positive = 3
+    max_agent_runs_per_day: Cap = 100
+    max_tokens_per_day: Cap = 0
+    max_cost_per_day: Annotated[float, Field(ge=0)] = 0
+    max_file_size: Size = 10_000_000
+    run_timeout: Duration = 6 * 3600
+    attempt_timeout: Duration = 2 * 3600
+    idle_timeout: Duration = 10 * 60
+    gate_timeout: Duration = 30 * 60
+    stale_after: Duration = 2 * 3600
+
+
+class ComponentSettings(Table):
+    path: InnerPath = "."
+    depends_on: Names = Field(default_factory=list)
+    shared: bool = False
+    setup: Command = ""
+    lint: Command = ""
+    test: Command = ""
+    coverage: str = ""
+    deploy: Command = ""
+    deploy_env: Names = Field(default_factory=list)
+    copy_files: Annotated[list[InnerPath], Many] = Field(default_factory=list)
+    test_files: Annotated[list[str], Many] = Field(default_factory=list)
+    serial_gates: bool = False
+
+
+class Settings(Table, BaseSettings):
+    model_config = SettingsConfigDict(extra="forbid", frozen=True, case_sensitive=True)
+
+    version: int = FORMAT_VERSION
+    remote: str = ""
+    branch: Branch = ""
+    state_branch: Branch = ""
+    landing: Annotated[Literal["push"], Lower] = "push"
+    protect: Annotated[list[str], Many] = Field(default_factory=list)
+    bot_name: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew"
+    bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"
+    work_dir: str = ""
+    agent: AgentSettings = AgentSettings()
+    limits: Limits = Limits()
+    components: dict[str, ComponentSettings] = Field(default_factory=dict)
+
+    @field_validator("components")
+    @classmethod
+    def _usable_names(cls, components: dict[str, ComponentSettings]) -> dict[str, ComponentSettings]:
+        for name in components:
+            if name in RESERVED_NAMES or not re.fullmatch(r"\w[\w-]*(\.[\w-]+)*", name) or name.endswith(".lock"):
+                raise UnknownKey(name, " Name a component with letters, digits, _ and -, and not all or prompts.")
+        return components

@@ -1,0 +1,33 @@
+"""Expected ways for a command to stop, each with its exit code."""
+
+
+class NightcrewError(Exception):
+    """A stop whose message says what happened and what to do next."""
+
+    exit_code = 1
+
+
+class NeedsPerson(NightcrewError):
+    """The usage, config, input or key must be fixed."""
+
+    exit_code = 2
+
+
+class TryLater(NightcrewError):
+    """A quota, a budget or an outage."""
+
+    exit_code = 3
+
+
+class OutOfTime(NightcrewError):
+    """The run reached `run_timeout`. Nothing failed."""
+
+    exit_code = 0
+
+
+class Interrupted(BaseException):
+    """SIGINT or SIGTERM. Not an `Exception`, so that nothing on the way up swallows it."""
+
+    def __init__(self, signal_number: int) -> None:
+        super().__init__("Interrupted. The next run carries on.")
+        self.exit_code = 128 + signal_number

@@ -1,0 +1,1 @@
+"""Plan and develop: the steps of a run, in order."""

@@ -1,0 +1,50 @@
+"""Tasks become commits."""
+
+from itertools import islice
+
+from nightcrew.errors import Interrupted, NightcrewError
+from nightcrew.flows import prompts
+from nightcrew.flows.claims import Claims, schedule_for
+from nightcrew.flows.job import Job
+from nightcrew.flows.outcome import Summary, Waiting
+from nightcrew.flows.project import Project
+from nightcrew.flows.run import Run
+from nightcrew.flows.worker import hire
+from nightcrew.model.schedule import Schedule
+from nightcrew.model.state import State
+from nightcrew.model.task import TaskRef
+
+
+def develop(run: Run, names: list[str]) -> Summary:
+    project, summary = run.project, Summary()
+    instructions = prompts.instructions(project.root, prompts.DEVELOPMENT)
+    project.sync.start_writing()
+    schedule = schedule_for(project, names)
+    claims = Claims(run, schedule, summary)
+    try:
+        with run.stoppable(), hire(run) as worker:
+            claimed = claims.next(worker)
+            while claimed:
+                job = Job(worker, claims, claimed, instructions)
+                try:
+                    job.do()
+                finally:
+                    summary.outcomes.append(job.outcome)
+                claimed = job.following or claims.next(worker)
+    except (NightcrewError, Interrupted) as stop:
+        summary.stop = stop
+    state = project.store.state(project.store.last_known_tip())
+    summary.waiting = _waiting(schedule, state, {outcome.ref for outcome in summary.outcomes})
+    return summary
+
+
+def preview(project: Project, names: list[str]) -> tuple[list[Waiting], list[Waiting]]:
+    """The tasks that a run would take, in order, and the open ones that it would leave."""
+    state, schedule = project.sync.view(), schedule_for(project, names)
+    taken = list(islice(schedule.order(state), project.settings.limits.max_iterations))
+    return [Waiting(ref, state[ref], "") for ref in taken], _waiting(schedule, state, set(taken))
+
+
+def _waiting(schedule: Schedule, state: State, seen: set[TaskRef]) -> list[Waiting]:
+    left = schedule.scope(state) - seen
+    return [Waiting(ref, task, schedule.obstacle(state, ref)) for ref, task in state.tasks() if ref in left]

@@ -1,0 +1,146 @@
+"""One task, from its claim to its landing or its release."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from nightcrew.errors import Interrupted, NightcrewError, TryLater
+from nightcrew.flows.attempt import Attempt
+from nightcrew.flows.claims import Claimed, Claims
+from nightcrew.flows.hold import Hold
+from nightcrew.flows.landing import Outdated, keep, land, rebase
+from nightcrew.flows.outcome import Outcome
+from nightcrew.flows.worker import Worker
+from nightcrew.judge.verdict import Parked, Passed, Rejected, Verdict
+from nightcrew.model.claim import ClaimLost
+from nightcrew.model.result import Result
+from nightcrew.model.task import Status
+from nightcrew.model.text import one_line
+from nightcrew.model.work import Work
+from nightcrew.store.kept_work import KeptWork
+
+
+class Job:
+    def __init__(self, worker: Worker, claims: Claims, claimed: Claimed, instructions: str) -> None:
+        self._worker, self._claims, self._instructions = worker, claims, instructions
+        self._run, self._store = worker.run, worker.run.project.store
+        self._hold, self._ref = Hold(worker.run, claimed), claimed.claim.ref
+        self._kept = KeptWork(self._store)
+        self._work = claimed.finished or Work(claimed.base, claimed.base, Result())
+        self._finished = claimed.finished is not None
+        """The agent is done with the work, and the judge has not refused it."""
+        self._started = time.monotonic()
+        self.following: Claimed | None = None
+        """The task that the landing claimed."""
+
+    @property
+    def outcome(self) -> Outcome:
+        worker, seconds = self._worker, time.monotonic() - self._started
+        return Outcome(self._ref, self._hold.task, seconds, worker.activity.tokens, worker.logs)
+
+    def do(self) -> None:
+        self._worker.begin(str(self._ref), self._hold.task.title, self._ref.slug)
+        self._worker.heartbeat = self._hold.renew_if_due
+        try:
+            self._attempts()
+        except ClaimLost as lost:
+            self._let_go(lost)
+        except (NightcrewError, Interrupted, OSError) as stop:
+            self._put_back(stop)
+            raise
+        finally:
+            self._worker.heartbeat = lambda: None
+
+    def _attempts(self) -> None:
+        while True:
+            self._worker.activity.attempt = f"{self._hold.task.attempts}/{self._run.limits.max_retries}"
+            if not self._finished:
+                self._attempt()
+            verdict = self._judge_and_land()
+            self._work, self._finished = verdict.work, False
+            self._kept.forget(self._ref)
+            match verdict:
+                case Passed():
+                    self._run.observer.info("landed", task=str(self._ref), title=self._hold.task.title)
+                    return
+                case Parked(_, status, reason):
+                    self._release(status, {"reason": reason})
+                    return
+                case Rejected() if not self._send_back(verdict):
+                    return
+
+    def _attempt(self) -> None:
+        attempt = Attempt(self._worker, self._hold, self._work, self._instructions)
+        try:
+            attempt.make()
+        finally:
+            self._work = attempt.work
+        self._kept.remember(self._ref, self._work)
+        self._finished = True
+
+    def _judge_and_land(self) -> Verdict:
+        home = self._run.project.components[self._ref.component]
+        while True:
+            self._worker.step("judge")
+            verdict = self._worker.judge.judge(self._work, self._hold.task, home)
+            if not isinstance(verdict, Passed):
+                return verdict
+            try:
+                self._land(verdict)
+                return verdict
+            except Outdated as outdated:
+                self._run.observer.info("the tip moved; judging again", task=str(self._ref))
+                rebased = rebase(self._store, verdict.work, outdated.tip)
+            if isinstance(rebased, Rejected):
+                return rebased
+            self._work = rebased
+
+    def _land(self, passed: Passed) -> None:
+        self._worker.step("land")
+        pick = land(self._run, self._hold, passed, also=self._claims.pick)
+        self._claims.accept(pick)
+        self.following = pick.claimed
+
+    def _send_back(self, rejected: Rejected) -> bool:
+        """Returns whether the agent gets another attempt."""
+        task, observer = self._hold.task, self._run.observer
+        observer.warn(f"{self._ref}, attempt {self._worker.activity.attempt}: {one_line(rejected.reason, 400)}")
+        observer.quote(rejected.detail)
+        told = {"reason": one_line(rejected.reason, 1000), "feedback": rejected.detail}
+        if task.attempts >= self._run.limits.max_retries:
+            self._release(rejected.final_status, told)
+            return False
+        try:
+            self._worker.check_in()
+            self._hold.start_again(charge=True, **told)
+        except ClaimLost:
+            raise
+        except (NightcrewError, Interrupted):
+            # The attempt was made and judged, so it counts.
+            with suppress(TryLater):
+                self._release(Status.TEST_FAILED, told)
+            raise
+        return True
+
+    def _release(self, status: Status, changes: dict[str, str], *, refund: bool = False) -> None:
+        branch = keep(self._run, self._ref, self._hold.task, self._work) or self._hold.task.kept_branch
+        self._work = replace(self._work, commit=self._work.base)
+        self._hold.task = self._hold.task.but(kept_branch=branch)
+        self._hold.release(status, refund=refund, kept_branch=branch, **changes)
+
+    def _put_back(self, stop: BaseException) -> None:
+        """The run must stop, through no fault of the task's."""
+        if self._hold.task.status != Status.IN_PROGRESS:
+            return
+        try:
+            unjudged = self._finished and bool(self._run.policy.keepable(self._work))
+            self._release(Status.PENDING_TEST if unjudged else Status.PENDING, {}, refund=True)
+        except (NightcrewError, OSError) as error:
+            cause = "" if str(error) == str(stop) else f" {error}"
+            self._run.observer.warn(f"The claim on {self._ref} stays until another run takes it over.{cause}")
+
+    def _let_go(self, lost: ClaimLost) -> None:
+        self._kept.forget(self._ref)
+        branch = keep(self._run, self._ref, self._hold.task, self._work)
+        self._hold.task = self._hold.task.but(reason=f"nothing was landed: {lost}", kept_branch=branch)
+        self._hold.drop()

@@ -1,0 +1,109 @@
+"""A repository with its settings, components and store: what every command starts from."""
+
+import getpass
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from nightcrew.config.components import load_components
+from nightcrew.config.environment import Environment
+from nightcrew.config.load import Key, load_settings
+from nightcrew.config.settings import Settings
+from nightcrew.errors import NeedsPerson
+from nightcrew.model.component import Components
+from nightcrew.model.secrets import Secrets
+from nightcrew.store.store import Store
+from nightcrew.store.sync import Sync
+from nightcrew.store.upstream import LocalUpstream, RemoteUpstream
+from nightcrew.system.remote import Remote
+from nightcrew.system.repository import Repository
+
+
+@dataclass(frozen=True)
+class Access:
+    """How a command uses the project."""
+
+    local: bool = False
+    online: bool = False
+    """It may ask the remote."""
+    as_bot: bool = False
+    """History names the bot, and not the person."""
+
+
+@dataclass(frozen=True)
+class Project:
+    repository: Repository
+    settings: Settings
+    components: Components
+    environment: Environment
+    secrets: Secrets
+    store: Store
+    sync: Sync
+
+    @property
+    def root(self) -> Path:
+        return self.repository.root
+
+    @cached_property
+    def work_dir(self) -> Path:
+        """Clones and logs. Outside the checkout, where a tool that looks upwards would find the user's files."""
+        from platformdirs import user_cache_path
+
+        if self.settings.work_dir:
+            parent = (self.root / Path(self.settings.work_dir).expanduser()).resolve()
+            if parent.is_relative_to(self.root):
+                raise NeedsPerson(f"work_dir is {parent}, inside the repository. Choose a folder outside it.")
+        elif (parent := user_cache_path("nightcrew").resolve()).is_relative_to(self.root):
+            parent = Path(tempfile.gettempdir(), f"nightcrew-{os.getuid()}")
+        return parent / f"{self.root.name}-{hashlib.sha256(bytes(self.root)).hexdigest()[:8]}"
+
+
+def open_project(
+    environ: Mapping[str, str], access: Access, flags: Mapping[Key, object], warn: Callable[[str], None]
+) -> Project:
+    repository = Repository.around(start_folder(environ), environ)
+    settings = load_settings(repository.root, environ, flags)
+    components = load_components(repository, settings)
+    remote = Remote.of(repository, settings.remote)
+    environment = Environment(environ, settings.agent.pass_env, {n for c in components for n in c.deploy_env})
+    copies = (repository.root / path for path in components.copy_files)
+    secrets = environment.secrets(copies, remote.url() if remote else "")
+    store = Store(
+        repository,
+        RemoteUpstream(remote) if remote and not access.local else LocalUpstream(repository),
+        branch=settings.branch or _default_branch(repository, remote, access),
+        state_branch=settings.state_branch,
+        author=f"{settings.bot_name} <{settings.bot_email}>",
+        operator=settings.bot_name if access.as_bot else _person(repository),
+        secrets=secrets,
+    )
+    return Project(repository, settings, components, environment, secrets, store, Sync(store, secrets, warn))
+
+
+def start_folder(environ: Mapping[str, str]) -> Path:
+    folder = Path(environ.get("PROJECT_ROOT", "").strip() or ".").expanduser()
+    if not folder.is_dir():
+        raise NeedsPerson(f"PROJECT_ROOT is {folder}, which is not a folder. Set it to your repository.")
+    return folder.resolve()
+
+
+def _default_branch(repository: Repository, remote: Remote | None, access: Access) -> str:
+    if remote:
+        default = remote.default_branch(online=access.online and not access.local)
+        if not access.local or repository.resolve(f"refs/heads/{default}"):
+            return default
+    if branch := repository.current_branch():
+        return branch
+    raise NeedsPerson("No branch is checked out. Check one out, or set `branch` in the config.")
+
+
+def _person(repository: Repository) -> str:
+    try:
+        return repository.git.attempt("config", "user.name").text or getpass.getuser()
+    except (KeyError, OSError):
+        # A container's user may have no name.
+        return f"user {os.getuid()}"

@@ -1,0 +1,70 @@
+"""The two prompts: the user's standing instructions, then a brief that nightcrew writes for each agent run."""
+
+import json
+from pathlib import Path
+
+from nightcrew import templates
+from nightcrew.flows.plan_inputs import PlanInputs
+from nightcrew.flows.project import Project
+from nightcrew.model import layout, reading
+from nightcrew.model.state import State
+from nightcrew.model.task import CLOSED, Status, Task, TaskRef
+from nightcrew.model.text import fenced, head, one_line, plain, tail
+from nightcrew.model.work import Work
+from nightcrew.store.schemas import schema
+
+PLANNING, DEVELOPMENT = "planning_prompt.md", "development_prompt.md"
+_LONGEST_INSTRUCTIONS = 100_000
+_FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "one_line": one_line}
+
+
+def instructions(root: Path, name: str) -> str:
+    path = f"{layout.PROMPTS}/{name}"
+    text = reading.text_of(path, (root / path).read_bytes()) if (root / path).is_file() else ""
+    if len(text.encode()) > _LONGEST_INSTRUCTIONS:
+        raise reading.BadFile(path, f"it is over {_LONGEST_INSTRUCTIONS:,} bytes, and is sent each time. Shorten it.")
+    return text.strip() or templates.read(name).strip()
+
+
+def for_development(project: Project, instructions: str, ref: TaskRef, task: Task, work: Work) -> str:
+    store, components = project.store, project.components
+    tip, home = store.last_known_tip(), components[ref.component]
+    spec, notes = (
+        store.read(tip, path).decode("utf-8-sig", errors="replace").strip()
+        for path in (layout.spec(*ref), layout.progress(ref.component))
+    )
+    checked = components.with_dependants([home.name])
+    brief = templates.render(
+        "development_brief.md.j2",
+        _FILTERS,
+        ref=ref,
+        task=task,
+        home=home,
+        spec=spec,
+        notes=notes,
+        checked=checked,
+        editable=[c for c in components if c != home and (c.shared or (home.shared and c in checked))],
+        has_work=not work.is_empty,
+        limits=project.settings.limits,
+    )
+    return plain(f"{instructions}\n\n{brief}")
+
+
+def for_planning(project: Project, inputs: PlanInputs, state: State, errors: str, last_plan: str) -> str:
+    home = inputs.component
+    own = list(state.of(home.name).tasks.values())
+    brief = templates.render(
+        "planning_brief.md.j2",
+        _FILTERS,
+        home=home,
+        components=list(project.components),
+        files=inputs.files,
+        backlog=inputs.backlog(state),
+        open_tasks=[task for task in own if task.status != Status.COMPLETED],
+        completed=[task for task in own if task.status == Status.COMPLETED],
+        elsewhere=[(r, t) for r, t in state.tasks() if r.component != home.name and t.status not in CLOSED],
+        schema=json.dumps(schema("plan"), ensure_ascii=False),
+        errors=errors,
+        last_plan=last_plan,
+    )
+    return plain(f"{inputs.instructions}\n\n{brief}")

@@ -1,0 +1,59 @@
+"""What the workers of one run share: the clock, the limits, the logs and the stop signal."""
+
+import os
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from nightcrew.agents.choice import ADAPTERS
+from nightcrew.errors import Interrupted, OutOfTime
+from nightcrew.flows.observer import Observer
+from nightcrew.flows.project import Project
+from nightcrew.judge.baseline import Baseline
+from nightcrew.judge.policy import Policy
+from nightcrew.judge.protection import Protection
+from nightcrew.model.budget import Budget
+from nightcrew.model.text import span
+
+
+class Run:
+    def __init__(self, project: Project, observer: Observer) -> None:
+        settings, limits, components = project.settings, project.settings.limits, project.components
+        self.project, self.observer, self.limits = project, observer, limits
+        self.adapter = ADAPTERS[settings.agent.cli](settings.agent, project.root, project.environment.variables)
+        self.budget = Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
+        protection = Protection(project.root, components, settings.protect)
+        self.policy = Policy(project.repository, components, protection, project.secrets, limits.max_file_size)
+        self.baseline = Baseline(project.repository)
+        self.logs = project.work_dir / "logs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.getpid()}"
+        self.silent_agent_runs = 0
+        self._deadline = time.monotonic() + limits.run_timeout
+        self._signal = 0
+
+    @property
+    def seconds_left(self) -> float:
+        return 0 if self._signal else self._deadline - time.monotonic()
+
+    def check_in(self) -> None:
+        if self._signal:
+            raise Interrupted(self._signal)
+        if self.seconds_left <= 0:
+            raise OutOfTime(f"The run reached run_timeout ({span(self.limits.run_timeout)}).")
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Have a signal stop the run at its next check-in, never half-way through a write."""
+
+        def note(number: int, _: object) -> None:
+            self._signal = number
+
+        # Under nohup a hang-up stays ignored.
+        hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+        before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM, *hang_up)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)

@@ -1,0 +1,1 @@
+"""Other tools' and people's task files, read into the model."""

@@ -1,0 +1,1 @@
+"""What decides whether work lands: policy, gates and verdicts."""

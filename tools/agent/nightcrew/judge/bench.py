@@ -1,0 +1,39 @@
+"""The clean checkout in which commits are judged."""
+
+from nightcrew.judge.gates import GateRun, Gates
+from nightcrew.model.component import Component, Components
+from nightcrew.system.checkout import Checkout
+from nightcrew.system.repository import Change, Repository
+
+
+class Bench:
+    def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
+        self._repository, self._components, self._gates = repository, components, gates
+        self.checkout = checkout
+        self._commit = ""
+        self.setups: dict[str, GateRun] = {}
+        """Those that have run since the commit was checked out."""
+
+    def load(self, commit: str) -> None:
+        self._commit, self.setups = "", {}
+        self.checkout.reset(commit)
+        self._commit = commit
+
+    def set_up(self, commit: str, component: Component) -> GateRun | None:
+        """Check `commit` out unless it is, and run `setup`, dependencies first. Returns the one that failed."""
+        if commit != self._commit:
+            self.load(commit)
+        for each in self._components.with_dependencies([component.name]):
+            if each.setup and each.name not in self.setups:
+                self.setups[each.name] = self._gates.run(self.checkout.path, each, "setup", each.setup)
+            if each.setup and not self.setups[each.name].ok:
+                return self.setups[each.name]
+        return None
+
+    def run(self, commit: str, component: Component, gate: str, command: str) -> GateRun:
+        """The gate's run, or that of a `setup` that failed before it."""
+        return self.set_up(commit, component) or self._gates.run(self.checkout.path, component, gate, command)
+
+    def leftovers(self, commit: str) -> list[Change]:
+        """What the gates have changed in the checkout of `commit`."""
+        return self._repository.changes(commit, self.checkout.snapshot()) if commit == self._commit else []

@@ -1,0 +1,115 @@
+"""Running one of a component's commands."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from nightcrew.judge.excerpt import Excerpt
+from nightcrew.model.component import Component
+from nightcrew.model.secrets import Secrets
+from nightcrew.model.task import GateResult
+from nightcrew.model.text import fenced, head, span
+from nightcrew.system.files import locked
+from nightcrew.system.process import Process
+
+_TOOL_MISSING = re.compile(r"(?m)^\S*python[\d.]*: No module named |^make.*\] Error 12[67]$|^error: no such command")
+
+
+class Watcher(Protocol):
+    """The worker, as gates see it."""
+
+    def step(self, name: str) -> None: ...
+
+    def check_in(self) -> None:
+        """Called many times a second. What it raises ends the gate."""
+
+    def new_log(self, name: str) -> Path: ...
+
+
+@dataclass(frozen=True)
+class GateRun:
+    component: str
+    gate: str
+    command: str
+    exit_code: int | None
+    """None when it timed out."""
+    seconds: float
+    output: str
+    """Trimmed."""
+    log: Path
+
+    @property
+    def ok(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def cannot_run(self) -> bool:
+        return self.exit_code in (126, 127) or (not self.ok and bool(_TOOL_MISSING.search(self.output)))
+
+    @property
+    def headline(self) -> str:
+        how = f"timed out after {span(self.seconds)}" if self.exit_code is None else "failed"
+        return f"{self.gate} of {self.component} {how}"
+
+    @property
+    def quoted(self) -> str:
+        ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
+        return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
+
+    @property
+    def result(self) -> GateResult:
+        return GateResult(component=self.component, gate=self.gate, command=self.command, seconds=self.seconds)
+
+
+@dataclass(frozen=True)
+class Gates:
+    env: Mapping[str, str]
+    secrets: Secrets
+    timeout: float
+    serial_lock: Path
+    watcher: Watcher
+
+    def run(self, root: Path, component: Component, gate: str, command: str) -> GateRun:
+        log = self.watcher.new_log(f"{component.name}-{gate}.log")
+        if not (root / component.path).is_dir():
+            return GateRun(component.name, gate, command, 127, 0, f"There is no folder {component.path}.", log)
+        script = command.replace("{report}", shlex.quote(str(log.with_suffix(".report"))))
+        self.watcher.step(f"{gate} {component.name}")
+        with self._turn(component):
+            started = time.monotonic()
+            exit_code, output = self._execute(script, root / component.path, log)
+            seconds = round(time.monotonic() - started, 2)
+        return GateRun(component.name, gate, command, exit_code, seconds, output, log)
+
+    def _execute(self, script: str, folder: Path, log: Path) -> tuple[int | None, str]:
+        excerpt, deadline, late = Excerpt(), time.monotonic() + self.timeout, False
+        argv = ["/bin/sh", "-c", script]
+        with (
+            log.open("wb", buffering=0) as file,
+            Process(argv, cwd=folder, env=self.env, secrets=self.secrets, merge_stderr=True) as process,
+        ):
+            for output in process.output():
+                if output:
+                    file.write(output.data)
+                    excerpt.feed(output.data)
+                self.watcher.check_in()
+                if late := time.monotonic() > deadline:
+                    process.stop()
+        return None if late else process.exit_code, str(excerpt)
+
+    @contextmanager
+    def _turn(self, component: Component) -> Iterator[None]:
+        while component.serial_gates:
+            with locked(self.serial_lock, wait=False) as held:
+                if held:
+                    yield
+                    return
+            # Polled, so that the lease is renewed during the wait.
+            self.watcher.check_in()
+            time.sleep(0.05)
+        yield

@@ -1,0 +1,1 @@
+"""Tasks, leases, events and scheduling: pure, typed, no I/O."""

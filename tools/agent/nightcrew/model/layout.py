@@ -1,0 +1,47 @@
+"""Where nightcrew's files are in a repository."""
+
+import re
+
+FOLDER = "ai_docs/agent"
+CONFIG = f"{FOLDER}/config.toml"
+PROMPTS = f"{FOLDER}/prompts"
+GLOBAL_LOCK = f"{FOLDER}/global_lock.json"
+BACKLOG_FILES = ("tasks.md", "workflow_state.md")
+WORK_BRANCHES = "nightcrew/work"
+VENDORED = "tools/agent"
+
+_STATE = re.compile(
+    rf"{FOLDER}/(?!prompts/)(?P<component>[^/]+)/"
+    r"(?:task_list\.json|agent_state\.json|progress\.md|specs/[^/]+\.md|history/[^/]+\.jsonl)"
+)
+
+
+def task_list(component: str) -> str:
+    return f"{FOLDER}/{component}/task_list.json"
+
+
+def agent_state(component: str) -> str:
+    return f"{FOLDER}/{component}/agent_state.json"
+
+
+def progress(component: str) -> str:
+    return f"{FOLDER}/{component}/progress.md"
+
+
+def spec(component: str, task_id: str) -> str:
+    return f"{FOLDER}/{component}/specs/{task_id}.md"
+
+
+def history(component: str, month: str) -> str:
+    return f"{FOLDER}/{component}/history/{month}.jsonl"
+
+
+def component_of(path: str) -> str | None:
+    """The component that a state file belongs to."""
+    match = _STATE.fullmatch(path)
+    return match["component"] if match else None
+
+
+def is_state(path: str) -> bool:
+    """Config and prompts share the folder, but are the user's files."""
+    return path == GLOBAL_LOCK or component_of(path) is not None

@@ -1,0 +1,86 @@
+"""Turning a file's bytes into values, with errors that name the file, the place and the fix."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.model.document import FORMAT_VERSION
+from nightcrew.model.text import one_line
+
+MAX_BYTES = 50 * 2**20
+MAX_DEPTH = 100
+
+
+class BadFile(NeedsPerson):
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name}: {problem}")
+
+
+def text_of(name: str, data: bytes) -> str:
+    _check_size(name, data)
+    try:
+        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise BadFile(name, f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+
+
+def json_of(name: str, data: bytes) -> Any:
+    """An empty file counts as an empty object."""
+    text = text_of(name, data)
+    try:
+        value = json.loads(text) if text.strip() else {}
+    except json.JSONDecodeError as error:
+        conflict = "\n<<<<<<< " in "\n" + text
+        fix = "Resolve the merge conflict in it." if conflict else "Correct the JSON there."
+        raise BadFile(name, f"line {error.lineno}, column {error.colno}: {error.msg}. {fix}") from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    except ValueError as error:
+        raise BadFile(name, f"{one_line(str(error), 80)} Correct that value.") from None
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        groups = (item.values() if type(item) is dict else item for item in level if type(item) in (dict, list))
+        if not (level := [item for group in groups for item in group if type(item) in (dict, list)]):
+            return value
+    raise _too_deep(name)
+
+
+def check_version(name: str, data: Any) -> None:
+    version = data.get("version") if isinstance(data, dict) else None
+    if str(version).replace(".", "", 1).isdecimal() and float(str(version)) > FORMAT_VERSION:
+        raise BadFile(
+            name,
+            f"version is {version}, and this nightcrew reads format {FORMAT_VERSION} and older. Upgrade nightcrew.",
+        )
+
+
+def place(location: Sequence[int | str]) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
+
+
+def complaint(error: ErrorDetails) -> str:
+    if error["type"] == "missing":
+        return "is missing. Add it."
+    expected = "Input should be an object" if error["type"] == "model_type" else error["msg"]
+    expected = expected.removeprefix("Value error, ").replace("Input should", "it should")
+    found = one_line(json.dumps(error["input"], ensure_ascii=False, default=str), 60)
+    return f"is {found}, but {expected[0].lower()}{expected[1:]}."
+
+
+def invalid(name: str, error: ValidationError) -> BadFile:
+    first = error.errors()[0]
+    return BadFile(name, f"{place(first['loc']) or 'the content'} {complaint(first)}")
+
+
+def _check_size(name: str, data: bytes) -> None:
+    if len(data) > MAX_BYTES:
+        raise BadFile(name, f"the file is larger than {MAX_BYTES >> 20} MB. Split it, or remove what is old.")
+
+
+def _too_deep(name: str) -> BadFile:
+    return BadFile(name, f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")

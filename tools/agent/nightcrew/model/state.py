@@ -1,0 +1,96 @@
+"""All state at one commit, as a transaction sees and changes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.model.agent_state import AgentState, Spend
+from nightcrew.model.event import Event
+from nightcrew.model.task import Status, Task, TaskRef, last_number
+from nightcrew.model.text import listed
+
+_SPEND_DAYS = 7
+
+
+@dataclass
+class ComponentState:
+    tasks: dict[str, Task] = field(default_factory=dict)
+    agent_state: AgentState = field(default_factory=AgentState)
+    new_events: list[Event] = field(default_factory=list)
+    new_notes: list[str] = field(default_factory=list)
+
+
+@dataclass
+class State:
+    components: dict[str, ComponentState]
+    now: datetime
+    operator: str
+
+    def of(self, component: str) -> ComponentState:
+        if component not in self.components:
+            self.components[component] = ComponentState()
+        return self.components[component]
+
+    def __contains__(self, ref: TaskRef) -> bool:
+        return ref.component in self.components and ref.id in self.components[ref.component].tasks
+
+    def __getitem__(self, ref: TaskRef) -> Task:
+        return self.components[ref.component].tasks[ref.id]
+
+    def tasks(self) -> Iterator[tuple[TaskRef, Task]]:
+        for name, component in self.components.items():
+            for task in component.tasks.values():
+                yield TaskRef(name, task.id), task
+
+    def prerequisites(self, ref: TaskRef) -> list[TaskRef]:
+        return [TaskRef.parse(text, ref.component) for text in self[ref].dependencies]
+
+    def find(self, text: str) -> TaskRef:
+        """The task that a person means by ID or COMPONENT/ID."""
+        refs = (TaskRef.parse(text, name) for name in self.components)
+        found = sorted({ref for ref in refs if ref in self})
+        if not found:
+            raise NeedsPerson(f"There is no task {text}. `nightcrew task list` shows the ids.")
+        if len(found) > 1:
+            raise NeedsPerson(f"Several components have a task {text}. Name one: {listed(map(str, found))}.")
+        return found[0]
+
+    def add(self, component: str, task: Task) -> TaskRef:
+        tasks = self.of(component).tasks
+        ref = TaskRef(component, task.id or f"{component}-{last_number(component, tasks) + 1}")
+        tasks[ref.id] = task.but(id=ref.id)
+        self.record(component, "task_create", task=ref.id, new_status=task.status)
+        return ref
+
+    def update(self, ref: TaskRef, **changes: Any) -> None:
+        self.of(ref.component).tasks[ref.id] = self[ref].but(**changes)
+
+    def move(self, ref: TaskRef, status: Status, **changes: Any) -> None:
+        """Change a task's status, and say so in the history."""
+        old = self[ref].status
+        self.update(ref, status=status, **changes)
+        if old != status:
+            details = {"reason": changes["reason"]} if changes.get("reason") else {}
+            self.record(
+                ref.component, "status_change", task=ref.id, old_status=old, new_status=status, details=details
+            )
+
+    def record(self, component: str, action: str, **fields: Any) -> None:
+        event = Event(time=self.now, operator=self.operator, action=action, **fields)
+        self.of(component).new_events.append(event)
+
+    @property
+    def today(self) -> str:
+        return self.now.date().isoformat()
+
+    def spent_today(self) -> Spend:
+        days = (component.agent_state.spend for component in self.components.values())
+        return sum((spend[self.today] for spend in days if self.today in spend), Spend())
+
+    def spend(self, component: str, amount: Spend) -> None:
+        days = self.of(component).agent_state.spend
+        days[self.today] = days.get(self.today, Spend()) + amount
+        for day in sorted(days.keys() - {self.today})[:-_SPEND_DAYS]:
+            del days[day]

@@ -1,0 +1,167 @@
+"""A task, and the list that holds a component's tasks."""
+
+import re
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated, Any, NamedTuple, Self
+from urllib.parse import quote
+
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Texts
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    IN_PROGRESS = "in_progress"
+    BLOCKED = "blocked"
+    PENDING_TEST = "pending_test"
+    TEST_FAILED = "test_failed"
+    NEEDS_REVIEW = "needs_review"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+class Priority(StrEnum):
+    P0 = "P0"
+    P1 = "P1"
+    P2 = "P2"
+    P3 = "P3"
+
+
+STUCK = frozenset({Status.BLOCKED, Status.NEEDS_REVIEW, Status.FAILED, Status.SKIPPED})
+CLOSED = frozenset({Status.COMPLETED, Status.SKIPPED})
+
+_STATUS_WORDS = {
+    **dict.fromkeys(("", "todo", "to_do", "open"), Status.PENDING),
+    **dict.fromkeys(("done", "complete"), Status.COMPLETED),
+    **dict.fromkeys(("cancelled", "canceled"), Status.SKIPPED),
+    **{status.value.replace("_", ""): status for status in Status},
+}
+_PRIORITY_WORDS = {
+    **dict.fromkeys(("0", "critical", "urgent", "highest"), Priority.P0),
+    **dict.fromkeys(("1", "high"), Priority.P1),
+    **dict.fromkeys(("2", "medium", "normal", ""), Priority.P2),
+    **dict.fromkeys(("3", "low", "lowest"), Priority.P3),
+}
+
+
+def read_status(value: object) -> str:
+    word = re.sub(r"[\s-]+", "_", str(value).strip().lower())
+    return _STATUS_WORDS.get(word, word)
+
+
+def read_priority(value: object) -> str:
+    word = str(value).strip()
+    return _PRIORITY_WORDS.get(word.lower(), word.upper())
+
+
+class TaskRef(NamedTuple):
+    component: str
+    id: str
+
+    def __str__(self) -> str:
+        return f"{self.component}/{self.id}"
+
+    @classmethod
+    def parse(cls, text: str, default_component: str) -> Self:
+        component, _, task_id = text.strip().rpartition("/")
+        return cls(component or default_component, task_id)
+
+    def seen_from(self, component: str) -> str:
+        return self.id if component == self.component else str(self)
+
+    @property
+    def slug(self) -> str:
+        """The reference as two parts of a path or a branch name, whatever a person typed as the id."""
+        safe = re.sub(r"[^\w.-]", lambda match: quote(match[0], safe="").replace("~", "%7E"), self.id)
+        dotted = re.sub(r"^\.|\.(?=\.|$|lock$)", "%2E", safe)
+        return f"{self.component}/{dotted}"
+
+
+class BacklogItem(Document):
+    """The line of a backlog that a task was planned from."""
+
+    text: str
+    section: Annotated[str, SPARSE] = ""
+    """The heading and the parent items above it."""
+    planned_for: Annotated[str, SPARSE] = ""
+    """The component whose plan it was, where that is not the task's own."""
+
+
+class GateResult(Document):
+    component: str
+    gate: str
+    command: str
+    seconds: float
+
+
+class Evidence(Document):
+    """What nightcrew itself saw before it completed a task."""
+
+    commit: str
+    """The commit that landed."""
+    checked_commit: str
+    """The commit that the gates ran on. It differs by state and unrelated components at most."""
+    gates: list[GateResult]
+
+
+class Task(Document):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    id: Annotated[str, Field(max_length=80)] = ""
+    """Unique in its component. Given by nightcrew when left out."""
+    title: Annotated[str, Field(min_length=1)]
+    description: str = ""
+    status: Annotated[Status, BeforeValidator(read_status)] = Status.PENDING
+    priority: Annotated[Priority, BeforeValidator(read_priority)] = Priority.P2
+    """P0 is taken first."""
+    dependencies: Texts = Field(default_factory=list)
+    """Tasks to complete first: ID in the same component, or COMPONENT/ID."""
+    acceptance_criteria: Texts = Field(default_factory=list)
+    verify: Annotated[Command, SPARSE] = ""
+    """A shell command, run in the component's folder, that passes only when the task is done."""
+    may_change_tests: Annotated[Texts, SPARSE] = Field(default_factory=list)
+    """Existing tests that the task changes on purpose, relative to the component's folder."""
+    attempts: Annotated[int, Field(ge=0)] = 0
+    reason: Annotated[str, SPARSE] = ""
+    """Why the task is stuck, or why its last attempt did not land."""
+    feedback: Annotated[str, SPARSE] = ""
+    """What the next attempt is told."""
+    kept_branch: Annotated[str, SPARSE] = ""
+    """The branch with the latest work that did not land."""
+    backlog_item: Annotated[BacklogItem | None, SPARSE] = None
+    evidence: Annotated[Evidence | None, SPARSE] = None
+
+    @field_validator("id")
+    @classmethod
+    def _usable_id(cls, value: str) -> str:
+        if "/" in value or not value.isprintable():
+            raise ValueError("an id cannot hold a slash or a control character")
+        return value
+
+    @property
+    def untouched(self) -> bool:
+        return self.status == Status.PENDING and self.attempts == 0 and not self.kept_branch
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class TaskList(Document):
+    """ai_docs/agent/COMPONENT/task_list.json"""
+
+    version: int = FORMAT_VERSION
+    goals: list[dict[str, Any]] = Field(default_factory=list)
+    tasks: list[Task] = Field(default_factory=list)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_list(cls, data: Any) -> Any:
+        return {"tasks": data} if isinstance(data, list) else data
+
+
+def last_number(component: str, ids: Iterable[str]) -> int:
+    pattern = re.compile(re.escape(component) + r"-([0-9]{1,9})")
+    return max((int(match[1]) for task_id in ids if (match := pattern.fullmatch(task_id))), default=0)

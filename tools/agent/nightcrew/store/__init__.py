@@ -1,0 +1,1 @@
+"""State in git: transactions, file formats, and keeping the checkout in step."""

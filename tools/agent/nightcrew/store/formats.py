@@ -1,0 +1,112 @@
+"""State files to and from the model."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from datetime import datetime
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from nightcrew.model import graph, layout, reading
+from nightcrew.model.agent_state import AgentState
+from nightcrew.model.document import FORMAT_VERSION, Document
+from nightcrew.model.state import ComponentState, State
+from nightcrew.model.task import Task, TaskList, last_number
+
+D = TypeVar("D", bound=Document)
+
+_NOTES_KEPT = 40
+
+
+def parse(model: type[D], path: str, data: bytes) -> D:
+    value = reading.json_of(path, data)
+    reading.check_version(path, value)
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise reading.invalid(path, error) from None
+
+
+def dump(document: Document, indent: int | None = 2) -> bytes:
+    data = document.model_dump(mode="python", warnings=False)
+    if "version" in data:
+        data["version"] = FORMAT_VERSION
+    text = json.dumps(data, indent=indent, ensure_ascii=False, default=_timestamp)
+    return text.encode(errors="replace") + b"\n"
+
+
+def _timestamp(value: Any) -> str:
+    assert isinstance(value, datetime)
+    return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Loaded:
+    """State files as a `State`, remembering how they were, so that only what changed is written."""
+
+    def __init__(self, files: Mapping[str, bytes], now: datetime, operator: str) -> None:
+        self._lists: dict[str, TaskList] = {}
+        self._before: dict[str, ComponentState] = {}
+        self.state = State({}, now, operator)
+        for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
+            self._lists[name] = parse(TaskList, layout.task_list(name), files.get(layout.task_list(name), b""))
+            tasks = _by_id(name, self._lists[name])
+            agent_state = parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
+            self._before[name] = ComponentState(tasks, agent_state)
+            self.state.components[name] = ComponentState(dict(tasks), agent_state.model_copy(deep=True))
+        self._files = files
+        self.check()
+
+    def check(self) -> None:
+        for component, message in graph.flaws(self.state):
+            raise reading.BadFile(layout.task_list(component), message)
+
+    def changed_files(self, read: Callable[[str], bytes], mask: Callable[[bytes], bytes]) -> dict[str, bytes]:
+        files = {}
+        for name, now in self.state.components.items():
+            before = self._before.get(name, ComponentState())
+            if now == before:
+                continue
+            if now.tasks != before.tasks or layout.task_list(name) not in self._files:
+                task_list = self._lists.get(name, TaskList())
+                files[layout.task_list(name)] = dump(task_list.model_copy(update={"tasks": [*now.tasks.values()]}))
+            if now.agent_state != before.agent_state or layout.agent_state(name) not in self._files:
+                files[layout.agent_state(name)] = dump(now.agent_state)
+            if now.new_notes:
+                files[layout.progress(name)] = _with_notes(name, read(layout.progress(name)), now.new_notes)
+            if now.new_events:
+                path = layout.history(name, self.state.today[:7])
+                earlier = read(path).rstrip(b"\r\n")
+                lines = (dump(event, indent=None) for event in now.new_events)
+                files[path] = (earlier + b"\n" if earlier else b"") + b"".join(lines)
+        return {path: mask(data) for path, data in files.items()}
+
+
+def _by_id(component: str, task_list: TaskList) -> dict[str, Task]:
+    path, extra = layout.task_list(component), task_list.model_extra or {}
+    if "tasks" not in task_list.model_fields_set and (lists := [k for k, v in extra.items() if type(v) is list]):
+        raise reading.BadFile(path, f'there is no "tasks" key. If "{lists[0]}" holds the tasks, rename it.')
+    number = last_number(component, (task.id for task in task_list.tasks))
+    tasks: dict[str, Task] = {}
+    for position, task in enumerate(task_list.tasks):
+        if not task.id:
+            number += 1
+            task = task.but(id=f"{component}-{number}")
+        if task.id in tasks:
+            first = list(tasks).index(task.id)
+            problem = f"tasks[{first}] and tasks[{position}] have the duplicate id {task.id}."
+            raise reading.BadFile(path, f"{problem} Change one, or remove it to have one given.")
+        tasks[task.id] = task
+    return tasks
+
+
+def _with_notes(component: str, earlier: bytes, notes: list[str]) -> bytes:
+    """Append notes and drop the oldest. What a person wrote above or under their own headings stays."""
+    text = earlier.decode("utf-8-sig", errors="replace") or f"# Hand-over notes: {component}"
+    parts = [part.strip() for part in re.split(r"(?m)^(?=## )", text)]
+    # A heading inside a note would split it the next time.
+    parts += [re.sub(r"\n#+ ", "\n", note) for note in notes]
+    dated = [index for index, part in enumerate(parts) if re.match(r"## \d{4}-\d\d-\d\d \S+: ", part)]
+    dropped = set(dated[:-_NOTES_KEPT])
+    kept = (part for index, part in enumerate(parts) if part and index not in dropped)
+    return ("\n\n".join(kept) + "\n").encode(errors="replace")

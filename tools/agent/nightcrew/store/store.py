@@ -1,0 +1,189 @@
+"""The one way to change state: a transaction."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from secrets import token_hex
+from typing import TypeVar
+
+from nightcrew.errors import NeedsPerson, TryLater
+from nightcrew.model import layout
+from nightcrew.model.secrets import Secrets
+from nightcrew.model.state import State
+from nightcrew.model.text import one_line
+from nightcrew.model.work import SKIP_CI, Work, inert
+from nightcrew.store import formats
+from nightcrew.store.upstream import Move, Upstream
+from nightcrew.system.files import locked
+from nightcrew.system.remote import Unreachable
+from nightcrew.system.repository import Change, Entry, Files, Repository
+
+T = TypeVar("T")
+
+_RACES = 60
+_FAILURES = 4
+
+
+@dataclass(frozen=True)
+class Tip:
+    code: str
+    state: str | None
+    """The same commit, unless state has a branch of its own. None while that branch does not exist."""
+
+
+@dataclass
+class Transaction:
+    """One try at a change. It is thrown away, and made again, when another writer gets there first."""
+
+    tip: Tip
+    state: State
+    subject: str = ""
+    landing: str | None = None
+    """A commit on top of `tip.code` that lands with this change."""
+    files: dict[str, bytes | Entry | None] = field(default_factory=dict)
+    """State files written as they are."""
+
+
+class _LostRace(Exception):
+    pass
+
+
+class Store:
+    def __init__(
+        self,
+        repository: Repository,
+        upstream: Upstream,
+        *,
+        branch: str,
+        state_branch: str,
+        author: str,
+        operator: str,
+        secrets: Secrets,
+    ) -> None:
+        self.repository, self.upstream = repository, upstream
+        self.branch, self.state_branch = branch, state_branch or branch
+        self._author, self._operator, self._secrets = author, operator, secrets
+        self.after_write: Callable[[Tip], None] = lambda tip: None
+        self._turn = threading.RLock()
+        self._has_turn = False
+
+    def last_known_tip(self) -> Tip:
+        """Needs no network."""
+        code = self.upstream.last_known(self.branch) or self.repository.resolve("HEAD")
+        return self._tip(code, self.upstream.last_known)
+
+    def latest_tip(self) -> Tip:
+        from nightcrew.system.retry import retrying  # Read commands should not pay for tenacity.
+
+        with self.turn():
+            fetch = retrying(Unreachable, _FAILURES)
+            return fetch(lambda: self._tip(self.upstream.latest(self.branch), self.upstream.latest))
+
+    def _tip(self, code: str | None, find: Callable[[str], str | None]) -> Tip:
+        if code is None:
+            remote = self.upstream.remote
+            raise NeedsPerson(
+                f"{remote.name} has no branch {self.branch}, and nightcrew never creates it. "
+                f"Push it (`git push -u {remote.name} {self.branch}`), set `branch` in the config, or use --local."
+                if remote
+                else f"The branch {self.branch} has no commit. Commit the project first, or set `branch`."
+            )
+        return Tip(code, code if self.state_branch == self.branch else find(self.state_branch))
+
+    def entries(self, tip: Tip) -> dict[str, Entry]:
+        """The state files. A state branch that does not exist yet starts with those of the code branch."""
+        found = self.repository.entries(tip.state or tip.code, layout.FOLDER)
+        return {path: entry for path, entry in found.items() if layout.is_state(path)}
+
+    def read(self, tip: Tip, path: str) -> bytes:
+        name = f"{tip.state or tip.code}:{path}"
+        return self.repository.read([name]).get(name, b"")
+
+    def state(self, tip: Tip, edits: Mapping[str, str] | None = None) -> State:
+        """`edits` are blob ids to read in place of the tip's files."""
+        return self._load(tip, edits or {}).state
+
+    def _load(self, tip: Tip, edits: Mapping[str, str]) -> formats.Loaded:
+        blobs = {path: entry.id for path, entry in self.entries(tip).items()} | dict(edits)
+        wanted = {path: blob for path, blob in blobs.items() if path.endswith(".json")}
+        contents = self.repository.read(wanted.values())
+        files = {path: contents[blob] for path, blob in wanted.items()}
+        return formats.Loaded(files, datetime.now(UTC), self._operator)
+
+    def commit(self, parent: str | None, files: Files, message: str) -> str:
+        """A commit by the bot that no branch points to yet."""
+        return self.repository.commit(parent, files, self._secrets.mask(message), self._author)
+
+    def amend(self, work: Work, changes: Iterable[Change]) -> Work:
+        """The work with these changes too, again as one commit on its base."""
+        files = {path: new for path, _, new in self.repository.changes(work.base, work.commit)}
+        files |= {path: new for path, _, new in changes}
+        return replace(work, commit=self.commit(work.base, files, "Work to be judged") if files else work.base)
+
+    def transact(self, subject: str, change: Callable[[Transaction], T], edits: Mapping[str, str] | None = None) -> T:
+        """Apply `change` to the latest state and publish the result. If nothing changed, nothing is pushed."""
+        from nightcrew.system.retry import retrying
+
+        with self.turn():
+            tip, failures = self.latest_tip(), 0
+            try:
+                for attempt in retrying(_LostRace, _RACES, first_wait=0.05):
+                    with attempt:
+                        loaded = self._load(tip, edits or {})
+                        transaction = Transaction(tip, loaded.state, subject)
+                        result = change(transaction)
+                        if not (moves := self._moves(transaction, loaded)):
+                            return result
+                        published, later = self._publish(moves, tip)
+                        if published:
+                            self.after_write(later)
+                            return result
+                        failures, tip = failures + 1 if later == tip else 0, later
+                        if failures == _FAILURES:
+                            break
+                        raise _LostRace
+            except _LostRace:
+                raise TryLater(f"Other writers kept moving {self.state_branch}. Try again later.") from None
+        raise Unreachable(f"The push to {self.state_branch} keeps failing. Try `git push` by hand to see why.")
+
+    def _moves(self, transaction: Transaction, loaded: formats.Loaded) -> dict[str, Move]:
+        tip, landing = transaction.tip, transaction.landing
+        changed = loaded.changed_files(lambda path: self.read(tip, path), self._secrets.mask_bytes)
+        files = {**transaction.files, **changed}
+        if not files:
+            return {}
+        loaded.check()
+        together = self.state_branch == self.branch
+        # A forge reads [skip ci] from a push's last commit, and then skips the code beneath it too.
+        skip = "" if landing and together else f" {SKIP_CI}"
+        # Without the nonce two writers could build the same commit, and both believe that they won.
+        message = f"nightcrew: {inert(one_line(transaction.subject))}{skip}\n\nTransaction: {token_hex(8)}"
+        if together:
+            return {self.branch: Move(tip.code, self.commit(landing or tip.code, files, message))}
+        seed = {} if tip.state else self.entries(tip)
+        moves = {self.branch: Move(tip.code, landing)} if landing else {}
+        return moves | {self.state_branch: Move(tip.state, self.commit(tip.state, seed | files, message))}
+
+    def _publish(self, moves: dict[str, Move], tip: Tip) -> tuple[bool, Tip]:
+        written = moves[self.state_branch].new
+        if self.upstream.publish(moves):
+            return True, Tip(moves[self.branch].new if self.branch in moves else tip.code, written)
+        # The push may have arrived although its reply did not.
+        later = self.latest_tip()
+        return later.state is not None and self.repository.is_ancestor(written, later.state), later
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Queue behind this machine's other writers."""
+        with self._turn:
+            if self._has_turn:
+                yield
+                return
+            with locked(self.repository.common_dir / "nightcrew" / "store.lock"):
+                self._has_turn = True
+                try:
+                    yield
+                finally:
+                    self._has_turn = False

@@ -1,0 +1,98 @@
+"""Keeping the person's checkout and the store in step, in both directions."""
+
+from collections.abc import Callable
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.model import layout
+from nightcrew.model.secrets import Secrets
+from nightcrew.model.state import State
+from nightcrew.model.text import listed
+from nightcrew.store.store import Store, Tip, Transaction
+from nightcrew.store.user_checkout import UserCheckout
+
+
+class Sync:
+    def __init__(self, store: Store, secrets: Secrets, warn: Callable[[str], None]) -> None:
+        self._store, self._secrets, self._warn = store, secrets, warn
+        self._repository = store.repository
+        self._checkout = UserCheckout(store.repository)
+        self._warned = False
+
+    def view(self) -> State:
+        """What a read command shows: the last fetched tip, with the edits that the next write will adopt."""
+        tip = self._store.last_known_tip()
+        edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
+        for path in self._outdated(tip, edits):
+            self._warn(f"Your uncommitted {path} is not shown: {self._store.state_branch} changed that file too.")
+            del edits[path]
+        if self._unpushed_state():
+            self._warn("Local commits that change state are not pushed. --local shows them.")
+        return self._store.state(tip, edits)
+
+    def start_writing(self) -> None:
+        with self._store.turn():
+            self._checkout.finish_fast_forward()
+            tip = self._store.latest_tip()
+            if commits := self._unpushed_state():
+                raise NeedsPerson(
+                    f"Local commits change nightcrew's state and are not pushed: {listed(commits, 5)}. "
+                    "Push them, or work with --local."
+                )
+            if edits := self._checkout.uncommitted_state():
+                self._adopt(tip, edits)
+                tip = self._store.last_known_tip()
+            self._follow(tip)
+            self._store.after_write = self._follow
+
+    def _adopt(self, tip: Tip, edits: dict[str, str]) -> None:
+        def adopt(transaction: Transaction) -> None:
+            self._refuse_outdated(transaction.tip, edits)
+            stored = self._store.entries(transaction.tip)
+            contents = self._repository.read(edits.values())
+            for path, blob in edits.items():
+                if path not in stored or stored[path].id != blob:
+                    transaction.files[path] = self._secrets.mask_bytes(contents[blob])
+
+        self._refuse_outdated(tip, edits)
+        self._store.transact(f"adopt edits to {listed(edits, 3)}", adopt, edits)
+        if still_dirty := edits.items() & self._checkout.uncommitted_state().items():
+            self._checkout.remember_adopted(dict(still_dirty))
+
+    def _outdated(self, tip: Tip, edits: dict[str, str]) -> list[str]:
+        """The edited files that are not based on the tip's version."""
+        if not edits:
+            return []
+        stored, adopted = self._store.entries(tip), self._checkout.adopted()
+        committed = self._repository.entries("HEAD", *edits) if self._repository.resolve("HEAD") else {}
+        staged = self._repository.git("ls-files", "--stage", "--", *edits).text.split()
+        return [
+            path
+            for path, blob in edits.items()
+            if path in stored and stored[path] != committed.get(path)
+            if stored[path].id not in (blob, adopted.get(path), *staged)
+        ]
+
+    def _refuse_outdated(self, tip: Tip, edits: dict[str, str]) -> None:
+        remote, branch = self._store.upstream.remote, self._store.state_branch
+        source = f"{remote.name}/{branch}" if remote else branch
+        for path in self._outdated(tip, edits):
+            raise NeedsPerson(
+                f"{path}: you have uncommitted edits, and {source} has changed that file too. "
+                f"Copy your version aside, run `git checkout {source} -- {path}`, and make the edit again."
+            )
+
+    def _unpushed_state(self) -> list[str]:
+        if self._store.upstream.remote is None:
+            return []
+        heads = ("--ignore-missing", "HEAD", f"refs/heads/{self._store.branch}", "--not", "--remotes")
+        log = self._repository.git("log", "--format=%x00%h", "--name-only", *heads, "--", layout.FOLDER)
+        commits = (record.split("\n") for record in log.text.split("\0")[1:])
+        return [commit for commit, *paths in commits if any(map(layout.is_state, paths))]
+
+    def _follow(self, tip: Tip) -> None:
+        """Bring the checkout forward, so that `cat` shows the truth."""
+        if self._store.upstream.remote and self._repository.current_branch() == self._store.branch:
+            refusal = self._checkout.fast_forward(tip.code)
+            if refusal and not self._warned and not self._repository.is_ancestor(tip.code, "HEAD"):
+                self._warned = True
+                self._warn(f"Your checkout stays where it is: {refusal}. `git pull --rebase` brings it forward.")

@@ -1,0 +1,169 @@
+"""A private, reusable checkout: the agent's clone, or the judge's.
+
+Its own `.git` is a courtesy for whatever runs inside, and is made anew at each reset. nightcrew never runs
+git on it, so hooks or config planted there never run: it uses the project's objects and an index of its own.
+"""
+
+import os
+import shutil
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.system import submodules
+from nightcrew.system.files import remove
+from nightcrew.system.git import GitError, nul_joined
+from nightcrew.system.repository import Repository
+
+ANSWERS = ".nightcrew"
+
+# Never part of a change, even where a project forgot to ignore them.
+_NEVER_COMMITTED = """\
+.nightcrew/
+/.cursorindexingignore
+.DS_Store
+__pycache__/
+*.egg-info/
+.venv/
+.pytest_cache/
+.mypy_cache/
+.ruff_cache/
+.dart_tool/
+node_modules/
+"""
+# The project's settings that make no sense for a second work tree.
+_PLAIN_INDEX = (
+    *("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false"),
+    *("core.ignoreStat=false", "core.trustCtime=true", "core.checkStat=default", "core.safeCrlf=false"),
+)
+
+
+class Checkout:
+    def __init__(self, repository: Repository, path: Path, copy_files: Sequence[str] = ()) -> None:
+        self.path = path
+        self._repository, self._copy_files = repository, copy_files
+        self._private = path.with_name(f".{path.name}")
+        self._index = self._private / "index"
+        self._git = repository.git.but(
+            *_PLAIN_INDEX,
+            f"core.excludesFile={self._private / 'exclude'}",
+            cwd=path,
+            GIT_DIR=str(repository.git_dir),
+            GIT_WORK_TREE=str(path),
+            GIT_INDEX_FILE=str(self._index),
+        )
+
+    def reset(self, commit: str, *, head: str | None = None) -> None:
+        """Make the files those of `commit`, keeping ignored caches. Git inside sees `head` as checked out."""
+        try:
+            self._switch(commit)
+        except (GitError, OSError):
+            self.wipe()
+            self._switch(commit)
+        self._make_git_dir(head or commit, same_files=head in (None, commit))
+        submodules.fill(self._repository, commit, self.path, self._private / "submodules")
+        self._fill_copies()
+
+    def wipe(self) -> None:
+        remove(self.path)
+        remove(self._private)
+
+    def snapshot(self) -> str:
+        """The files as they are, as a tree."""
+        self._ensure_folders()
+        found = self._differing()
+        # Git lists a nested repository as its folder, and would record a pointer instead of the files.
+        while nested := [path for path in found if path.endswith("/") and (self.path / path / ".git").exists()]:
+            for path in nested:
+                remove(self.path / path / ".git")
+            found = self._differing()
+        copies = tuple(f"{name}/" for name in self._copy_files)
+        paths = [path for path in found if not f"{path}/".startswith(copies)]
+        gone = [path for path in paths if not self._is_file(path)]
+        if gone:
+            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(gone))
+        if present := sorted(set(paths) - set(gone)):
+            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_joined(present))
+        return self._git("write-tree").text
+
+    def answer(self, name: str, limit: int) -> bytes | None:
+        """Up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""
+        if not self._is_file(f"{ANSWERS}/{name}") or (self.path / ANSWERS / name).is_symlink():
+            return None
+        with (self.path / ANSWERS / name).open("rb") as file:
+            return file.read(limit)
+
+    def _differing(self) -> list[str]:
+        return self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard").fields
+
+    def _is_file(self, name: str) -> bool:
+        path = self.path / name
+        behind_a_link = os.path.realpath(path.parent) != str(self.path.resolve() / Path(name).parent)
+        return not behind_a_link and (path.is_symlink() or path.is_file())
+
+    def _ensure_folders(self) -> None:
+        if self.path.is_symlink() or self.path.is_file():
+            self.path.unlink()
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._private.mkdir(exist_ok=True)
+        (self._private / "index.lock").unlink(missing_ok=True)
+        (self._private / "exclude").write_text(_NEVER_COMMITTED)
+
+    def _switch(self, commit: str) -> None:
+        self._ensure_folders()
+        remove(self.path / ".git")
+        remove(self.path / ANSWERS)
+        # File times come from a coarse clock that lags a little.
+        started = time.time() - 0.05
+        changed = self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+        self._git("read-tree", "--reset", "-u", commit)
+        self._git("clean", "-ffdq")
+        self._date_apart(changed, started)
+
+    def _date_apart(self, changed: list[str], started: float) -> None:
+        """Give each version of a file its own second: Python's and mypy's caches see only that and the size."""
+        clock = self._private / "clock"
+        previous = int(clock.stat().st_mtime) if clock.exists() else 0
+        if not changed:
+            return
+        clock.touch()
+        if int(started) <= previous:
+            second = max(previous + 1, int(time.time()))
+            for path in (clock, *(self.path / name for name in changed)):
+                with suppress(OSError):
+                    os.utime(path, (second, second), follow_symlinks=False)
+
+    def _make_git_dir(self, head: str, *, same_files: bool) -> None:
+        source, git_dir = self._repository.common_dir, self.path / ".git"
+        sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
+        config = "[user]\nname = agent\nemail = agent@nightcrew.invalid\n[credential]\nhelper =\n"
+        for name, text in {
+            "HEAD": "ref: refs/heads/work\n",
+            "refs/heads/work": head + "\n",
+            "config": config + (sha256 if len(head) == 64 else ""),
+            "objects/info/alternates": f"{source / 'objects'}\n",
+            "info/exclude": _NEVER_COMMITTED,
+        }.items():
+            (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
+            (git_dir / name).write_bytes(os.fsencode(text))
+        if self._repository.is_shallow:
+            shutil.copyfile(source / "shallow", git_dir / "shallow")
+        shutil.copy2(self._index, git_dir / "index")
+        if not same_files:
+            self._git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
+
+    def _fill_copies(self) -> None:
+        for name in self._copy_files:
+            source, target = self._repository.root / name, self.path / name
+            if not source.exists():
+                continue
+            if not target.parent.resolve().is_relative_to(self.path.resolve()):
+                raise NeedsPerson(f"copy_files: {name} lies behind a link that leaves the repository.")
+            remove(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                shutil.copytree(source, target)
+            else:
+                shutil.copy(source, target)

@@ -1,0 +1,107 @@
+"""Running the git program."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from nightcrew.errors import NeedsPerson
+
+_TIMEOUT_SECONDS = 900
+# Inherited from a hook or an alias, these would point git at another repository.
+_REPOSITORY_VARIABLES = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE", "SHALLOW_FILE"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
+    )
+)
+_CONFIG = (
+    # Hooks may live in the work tree, where an agent's code would run with the forge token.
+    f"core.hooksPath={os.devnull}",
+    "core.fsmonitor=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "submodule.recurse=false",
+)
+
+
+class GitError(NeedsPerson):
+    def __init__(self, command: str, said: str) -> None:
+        super().__init__(f"git {command} failed: {said}")
+        self.said = said
+
+
+@dataclass(frozen=True)
+class Reply:
+    code: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.stdout).rstrip("\n")
+
+    @property
+    def fields(self) -> list[str]:
+        """The output of a command that was given -z."""
+        return os.fsdecode(self.stdout).split("\0")[:-1]
+
+
+@dataclass(frozen=True)
+class Git:
+    cwd: Path
+    env: Mapping[str, str]
+    config: tuple[str, ...] = _CONFIG
+
+    @classmethod
+    def at(cls, cwd: Path, environ: Mapping[str, str]) -> Self:
+        env = {name: value for name, value in environ.items() if name not in _REPOSITORY_VARIABLES}
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "LANGUAGE": "C"}
+        return cls(cwd, {**env, **quiet, "GIT_LITERAL_PATHSPECS": "1"})
+
+    def but(self, *config: str, cwd: Path | None = None, **env: str) -> Self:
+        return replace(self, cwd=cwd or self.cwd, env={**self.env, **env}, config=self.config + config)
+
+    def __call__(self, *args: str, stdin: bytes = b"") -> Reply:
+        reply = self.attempt(*args, stdin=stdin)
+        if not reply.ok:
+            raise GitError(args[0], reply.stderr or f"exit code {reply.code}")
+        return reply
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Reply:
+        options = [part for setting in self.config for part in ("-c", setting)]
+        try:
+            process = subprocess.Popen(
+                ["git", *options, *args],
+                cwd=self.cwd,
+                env=self.env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                # Ctrl-C must not stop git half-way through a person's checkout.
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise NeedsPerson("git is not on PATH. Install git 2.30 or newer.") from None
+        with process:
+            try:
+                stdout, stderr = process.communicate(stdin, _TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                return Reply(128, b"", f"no answer in {_TIMEOUT_SECONDS} seconds")
+        return Reply(process.returncode, stdout, stderr.decode(errors="replace").strip())
+
+
+def nul_joined(paths: list[str]) -> bytes:
+    return b"".join(os.fsencode(path) + b"\0" for path in paths)

@@ -1,0 +1,115 @@
+"""Fetching from and pushing to the remote."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.model.text import head, listed
+from nightcrew.system.git import Reply
+from nightcrew.system.repository import Repository
+
+_NO_ACCESS = re.compile(
+    r"authentication failed|could not read (username|password)|permission (to .* )?denied|error: 40[134]"
+    r"|host key verification failed|repository .*not found|access denied",
+    re.I,
+)
+# A server words a lost race as a rejection too.
+_LOST_RACE = re.compile(r"cannot lock ref|failed to (update|lock)|incorrect old value|atomic transaction failed")
+
+
+class Unreachable(TryLater):
+    pass
+
+
+class Refused(NeedsPerson):
+    """The remote answered, and said no."""
+
+
+@dataclass(frozen=True)
+class Remote:
+    repository: Repository
+    name: str
+
+    @classmethod
+    def of(cls, repository: Repository, name: str) -> Self | None:
+        names = repository.git("remote").text.split()
+        if not names and not name:
+            return None
+        chosen = name or (names[0] if len(names) == 1 else "origin")
+        if chosen not in names:
+            known = listed(names) or "none"
+            raise NeedsPerson(f"There is no remote {chosen}. Set `remote` in the config to one of: {known}.")
+        return cls(repository, chosen)
+
+    def url(self) -> str:
+        return self.repository.git("remote", "get-url", "--", self.name).text
+
+    def tracking(self, branch: str) -> str:
+        return f"refs/remotes/{self.name}/{branch}"
+
+    def default_branch(self, *, online: bool) -> str:
+        git, prefix = self.repository.git, self.tracking("")
+        if (known := git.attempt("symbolic-ref", "--quiet", self.tracking("HEAD"))).ok:
+            return known.text.removeprefix(prefix)
+        if not online:
+            return self._likeliest(git("for-each-ref", "--format=%(refname)", prefix).text, prefix)
+        reply = git.attempt("ls-remote", "--symref", "--", self.name, "HEAD", "refs/heads/*")
+        if not reply.ok:
+            raise self._failure(reply)
+        named = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", reply.text, re.M)
+        if named and f"\trefs/heads/{named[1]}\n" in reply.text + "\n":
+            # Remembered as `git clone` would have, for read commands.
+            git("symbolic-ref", self.tracking("HEAD"), self.tracking(named[1]))
+            return named[1]
+        return self._likeliest(reply.text, "refs/heads/")
+
+    def _likeliest(self, listing: str, prefix: str) -> str:
+        """For a remote whose HEAD is unknown, or names a branch that was never pushed."""
+        branches = [word.removeprefix(prefix) for word in listing.split() if word.startswith(prefix)]
+        current = self.repository.current_branch() or "main"
+        ours = [name for name in branches if not name.startswith("nightcrew/")]
+        return next((name for name in ("main", "master", current, *ours) if name in ours), current)
+
+    def fetch(self, branch: str, depth: int = 1) -> str | None:
+        """The branch's tip, or None if the remote has no such branch."""
+        repository, tracking = self.repository, self.tracking(branch)
+        # A shallow clone of another branch would otherwise fetch all of this one's history.
+        limit = [f"--depth={depth}"] if repository.is_shallow and not repository.resolve(tracking) else []
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *limit]
+        reply = repository.git.attempt("fetch", *options, "--", self.name, f"+refs/heads/{branch}:{tracking}")
+        if reply.ok:
+            return repository.resolve(tracking)
+        if "couldn't find remote ref" in reply.stderr:
+            return None
+        raise self._failure(reply)
+
+    def push(self, commits: Mapping[str, str]) -> bool:
+        """Fast-forward branches, all or none. False means a lost race or an unknown outcome."""
+        git = self.repository.git
+        # Hooks are off, and with them the one by which Git LFS uploads its files.
+        if (self.repository.common_dir / "lfs" / "objects").is_dir():
+            if not (upload := git.attempt("lfs", "push", self.name, *commits.values())).ok:
+                raise self._failure(upload)
+        options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
+        options += ["--atomic"] if len(commits) > 1 else []
+        refspecs = [f"{commit}:refs/heads/{branch}" for branch, commit in commits.items()]
+        reply = git.attempt("push", *options, "--", self.name, *refspecs)
+        if reply.ok:
+            for branch, commit in commits.items():
+                # A single-branch clone does not track other branches by itself.
+                git.attempt("update-ref", self.tracking(branch), commit)
+            return True
+        said = f"{reply.text}\n{reply.stderr}"
+        if "[remote rejected]" in said and "[rejected]" not in said and not _LOST_RACE.search(said):
+            raise Refused(f"{self.name} refused the push to {listed(commits)}:\n{head(said.strip(), 1500)}")
+        if _NO_ACCESS.search(reply.stderr):
+            raise self._failure(reply)
+        return False
+
+    def _failure(self, reply: Reply) -> NightcrewError:
+        said = head(reply.stderr, 1500)
+        if _NO_ACCESS.search(said):
+            return NeedsPerson(f"{self.name} refused access. Check your git credentials or the token.\n{said}")
+        return Unreachable(f"{self.name} cannot be reached. Try again later, or work with --local.\n{said}")

@@ -1,0 +1,153 @@
+"""A repository's objects and refs, read and written without touching any work tree."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.model import layout
+from nightcrew.system.git import Git
+
+LINK, SUBMODULE, FILE = "120000", "160000", "100644"
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+
+class Change(NamedTuple):
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+Files = Mapping[str, bytes | Entry | None]
+"""New content by path. None deletes."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    git: Git
+    root: Path
+    git_dir: Path
+    common_dir: Path
+    """Shared by all work trees."""
+
+    @classmethod
+    def around(cls, folder: Path, environ: Mapping[str, str]) -> Self:
+        git = Git.at(folder, environ)
+        reply = git.attempt("rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
+        if not reply.ok:
+            cause = "" if "not a git repository" in reply.stderr else f"\ngit said: {reply.stderr}"
+            raise NeedsPerson(
+                f"{folder} is not in a git work tree. Run nightcrew in one, or set PROJECT_ROOT to one.{cause}"
+            )
+        root, git_dir, common_dir = ((folder / line).resolve() for line in reply.text.split("\n"))
+        return cls(git.but(cwd=root), root, git_dir, common_dir)
+
+    def resolve(self, revision: str) -> str | None:
+        reply = self.git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}")
+        return reply.text if reply.ok else None
+
+    def current_branch(self) -> str | None:
+        reply = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
+        return reply.text.removeprefix("refs/heads/") if reply.ok else None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.git.attempt("merge-base", "--is-ancestor", older, newer).ok
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
+        """The files of a commit at or under `paths`; with none, all of them."""
+        found = {}
+        for line in self.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths).fields:
+            about, _, path = line.partition("\t")
+            mode, _, object_id = about.split()
+            found[path] = Entry(mode, object_id)
+        return found
+
+    def read(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Objects by id or COMMIT:PATH. Missing ones are left out."""
+        names = list(dict.fromkeys(names))
+        if not names:
+            return {}
+        data = self.git("cat-file", "--batch", stdin=os.fsencode("\n".join(names) + "\n")).stdout
+        found, position = {}, 0
+        for name in names:
+            end = data.index(b"\n", position)
+            size, position = data[position:end].rpartition(b" ")[2], end + 1
+            if size.isdigit():
+                found[name] = data[position : position + int(size)]
+                position += int(size) + 1
+        return found
+
+    def message(self, commit: str) -> str:
+        return self.read([commit])[commit].partition(b"\n\n")[2].decode(errors="replace")
+
+    def contains(self, commit: str, text: bytes) -> bool:
+        return self.git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
+
+    def moved(self, old: str, new: str) -> dict[str, str]:
+        """New paths by old, for files that are at least half the same."""
+        options = ("-r", "-z", "--name-status", "--find-renames", "-l5000", "--diff-filter=R")
+        fields = self.git("diff-tree", *options, old, new).fields
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        ids = list(ids)
+        reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin="".join(i + "\n" for i in ids).encode())
+        return dict(zip(ids, map(int, reply.text.split()), strict=True))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        if old == new:
+            return []
+        fields = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).fields
+        found = []
+        for about, path in zip(fields[::2], fields[1::2], strict=True):
+            old_mode, new_mode, old_id, new_id, kind = about[1:].split()
+            before = None if kind == "A" else Entry(old_mode, old_id)
+            found.append(Change(path, before, None if kind == "D" else Entry(new_mode, new_id)))
+        return found
+
+    def code_id(self, commit: str) -> str:
+        """Equal for commits that differ only in nightcrew's own folder."""
+        listing = self.git("ls-tree", "-z", "--full-tree", commit, ".", layout.FOLDER.rpartition("/")[0] + "/")
+        code = (line for line in listing.fields if line.partition("\t")[2] != layout.FOLDER)
+        return hashlib.sha256(os.fsencode("\0".join(code))).hexdigest()[:20]
+
+    def commit(self, parent: str | None, files: Files, message: str, author: str) -> str:
+        """Write a commit that no ref points to. `author` is "Name <email>"."""
+        scratch = b"refs/nightcrew/scratch"
+        stream = [b"commit %s\nmark :1\ncommitter %s %d +0000\n" % (scratch, author.encode(), time.time())]
+        stream.append(_data(message.encode(errors="replace").rstrip() + b"\n"))
+        if parent:
+            stream.append(b"from %s\n" % parent.encode())
+        # Deletions go first, since a file may take the place of a folder.
+        for path, content in sorted(files.items(), key=lambda item: item[1] is not None):
+            if content is None:
+                stream.append(b"D %s\n" % _quoted(path))
+            elif isinstance(content, Entry):
+                stream.append(b"M %s %s %s\n" % (content.mode.encode(), content.id.encode(), _quoted(path)))
+            else:
+                stream.append(b"M %s inline %s\n%s" % (FILE.encode(), _quoted(path), _data(content)))
+        # A branch that is reset to nothing is never written.
+        stream.append(b"\nget-mark :1\nreset %s\n\ndone\n" % scratch)
+        importer = self.git.but("core.ignoreCase=false")
+        return importer("fast-import", "--quiet", "--done", stdin=b"".join(stream)).text
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%s\n" % (len(content), content)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
