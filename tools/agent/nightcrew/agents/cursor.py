@@ -29,7 +29,11 @@ INSTALL = "curl -fsS https://cursor.com/install | bash"
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
     ("Authentication required", NeedsPerson, "Cursor has no key. Set CURSOR_API_KEY."),
-    (r"API key is invalid|\[unauthenticated\]", NeedsPerson, "Cursor refused the key. Set a valid CURSOR_API_KEY."),
+    (
+        r"API key is invalid|\[unauthenticated\]",
+        NeedsPerson,
+        "Cursor refused the key. Set a valid CURSOR_API_KEY.",
+    ),
     (
         "Cannot use this model|Named models unavailable|is not included in your",
         NeedsPerson,
@@ -41,7 +45,11 @@ _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
         NeedsPerson,
         "Cursor refused to start. Correct what it names.",
     ),
-    ("hit your usage limit|usage limit reached|out of usage", TryLater, "Cursor's quota is spent. Try again later."),
+    (
+        "hit your usage limit|usage limit reached|out of usage",
+        TryLater,
+        "Cursor's quota is spent. Try again later.",
+    ),
     (
         r"RetriableError|resource_exhausted|Failed to reach the Cursor API|\[(unavailable|deadline_exceeded)\]"
         "|ECONNRESET|ECONNREFUSED|ETIMEDOUT|ENOTFOUND|EAI_AGAIN",

@@ -156,13 +156,13 @@ class Supervisor:
         if not run.fault and run.exit_code in (126, 127) and not run.last_words:
             run.fault = NeedsPerson(f"The agent program could not start: {one_line(run.complaints, 400)}")
 
-    def _once(
-        self, run: AgentRun, request: Request, env: Mapping[str, str], timeouts: Timeouts, log: BinaryIO
-    ) -> bool:
+    def _once(self, run: AgentRun, request: Request, env: Mapping[str, str], timeouts: Timeouts, log: BinaryIO) -> bool:
         call = self.adapter.invocation(request)
         watch, ended = _Watch(run, self.adapter, request.workspace, timeouts), False
         stdin = call.stdin.encode(errors="replace")
-        with Process(call.argv, cwd=request.workspace, env={**env, **call.env}, secrets=self.secrets, stdin=stdin) as process:
+        with Process(
+            call.argv, cwd=request.workspace, env={**env, **call.env}, secrets=self.secrets, stdin=stdin
+        ) as process:
             for output in process.output():
                 if output:
                     log.write(output.data)

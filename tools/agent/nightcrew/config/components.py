@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from nightcrew.config import discovery
 from nightcrew.config.ecosystems.package import Package
@@ -50,19 +51,18 @@ def _package(root: Path, path: str, table: ComponentSettings) -> Package:
         raise
 
 
-def _component(
-    name: str, table: ComponentSettings, paths: dict[str, str], packages: dict[str, Package]
-) -> Component:
+def _component(name: str, table: ComponentSettings, paths: dict[str, str], packages: dict[str, Package]) -> Component:
     package = packages[name]
     # Whoever writes their own `test` has their own set-up too, which a guessed one would only disturb.
-    values = {} if table.test else {key: getattr(package, key) for key in _COMMANDS}
+    values: dict[str, Any] = {} if table.test else {key: getattr(package, key) for key in _COMMANDS}
     values["depends_on"] = [
         other
         for other in paths
         if other != name and (paths[other] in package.uses_paths or packages[other].name in package.uses_names)
     ]
     values |= table.model_dump(exclude_unset=True) | {"path": paths[name]}
-    return Component(name, **{key: tuple(v) if isinstance(v, list) else v for key, v in values.items()})
+    values |= {key: tuple(value) for key, value in values.items() if isinstance(value, list)}
+    return Component(name, **values)
 
 
 def _checked(components: list[Component], tables: dict[str, ComponentSettings]) -> Components:

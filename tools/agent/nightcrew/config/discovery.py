@@ -47,7 +47,10 @@ def name_packages(packages: dict[str, Package], stored: Collection[str]) -> dict
         usual = name.removeprefix(prefix) if path != "." else name
         kept = (each for each in endings if each in stored and (each == name or each not in full.values()))
         names[path] = usual if usual in stored else next(kept, usual)
-    for fallback in (full, {path: _slug(path.replace("/", "_")) + "_" * (path in RESERVED_NAMES) for path in full}):
+    for fallback in (
+        full,
+        {path: _slug(path.replace("/", "_")) + "_" * (path in RESERVED_NAMES) for path in full},
+    ):
         uses = Counter([*names.values(), *RESERVED_NAMES])
         names = {path: name if uses[name] == 1 else fallback[path] for path, name in names.items()}
     return names

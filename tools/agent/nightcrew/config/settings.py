@@ -35,7 +35,7 @@ class Table(BaseModel):
 
 
 def _advice(key: str, known: list[str]) -> str:
-    homes = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
+    homes: dict[str, type[Table]] = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
     for home, table in homes.items():
         if key in table.model_fields:
             return f" It belongs under [{home}]."

@@ -15,7 +15,7 @@ from nightcrew.judge.verdict import Parked, Passed, Rejected, Verdict
 from nightcrew.model.claim import ClaimLost
 from nightcrew.model.result import Result
 from nightcrew.model.task import Status
-from nightcrew.model.text import one_line
+from nightcrew.model.text import one_line, unfenced
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
 
@@ -105,7 +105,7 @@ class Job:
         """Returns whether the agent gets another attempt."""
         task, observer = self._hold.task, self._run.observer
         observer.warn(f"{self._ref}, attempt {self._worker.activity.attempt}: {one_line(rejected.reason, 400)}")
-        observer.quote(rejected.detail)
+        observer.quote(unfenced(rejected.detail))
         told = {"reason": one_line(rejected.reason, 1000), "feedback": rejected.detail}
         if task.attempts >= self._run.limits.max_retries:
             self._release(rejected.final_status, told)

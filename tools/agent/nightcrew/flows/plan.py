@@ -91,7 +91,11 @@ class Planning:
 
     def _ask(self, attempt: int, errors: str, last_plan: str) -> bytes | None:
         worker = self._worker
-        role = {"NIGHTCREW_ROLE": "plan", "NIGHTCREW_COMPONENT": self._name, "NIGHTCREW_ATTEMPT": str(attempt)}
+        role = {
+            "NIGHTCREW_ROLE": "plan",
+            "NIGHTCREW_COMPONENT": self._name,
+            "NIGHTCREW_ATTEMPT": str(attempt),
+        }
         while True:
             worker.check_in()
             worker.step("prepare")

@@ -62,7 +62,10 @@ class Worker:
         self.new_log("prompt.md").write_text(prompt, "utf-8")
         remove(self.clone.path / ANSWERS)
         (self.clone.path / ANSWERS).mkdir()
-        env = project.environment.for_agent(run.adapter.variables) | {**variables, "NIGHTCREW_WORKER": str(self.number)}
+        env = project.environment.for_agent(run.adapter.variables) | {
+            **variables,
+            "NIGHTCREW_WORKER": str(self.number),
+        }
         timeouts = Timeouts(run.limits.attempt_timeout, run.limits.idle_timeout, run.limits.gate_timeout)
         self.check_in()
         self.activity.agent = agent

@@ -47,7 +47,12 @@ class Schedule:
         for position, (ref, task) in zip(count(), state.tasks()):
             free = ref.component not in full and ref not in passed_over and not self.claim_on(state, ref)
             if ref in scope and free and takeable(task):
-                entry = (task.status not in (Status.IN_PROGRESS, Status.PENDING_TEST), urgency[ref], position, ref)
+                entry = (
+                    task.status not in (Status.IN_PROGRESS, Status.PENDING_TEST),
+                    urgency[ref],
+                    position,
+                    ref,
+                )
                 waits_for[ref] = set(unmet(state, ref))
                 for other in waits_for[ref]:
                     waiters[other].append(entry)

@@ -47,8 +47,10 @@ class State:
     def prerequisites(self, ref: TaskRef) -> list[TaskRef]:
         return [TaskRef.parse(text, ref.component) for text in self[ref].dependencies]
 
-    def find(self, text: str) -> TaskRef:
-        """The task that a person means by ID or COMPONENT/ID."""
+    def find(self, text: str, near: str = "") -> TaskRef:
+        """The task that a person means by ID or COMPONENT/ID. One in the component `near` comes first."""
+        if (nearest := TaskRef.parse(text, near)) in self:
+            return nearest
         refs = (TaskRef.parse(text, name) for name in self.components)
         found = sorted({ref for ref in refs if ref in self})
         if not found:
@@ -74,7 +76,12 @@ class State:
         if old != status:
             details = {"reason": changes["reason"]} if changes.get("reason") else {}
             self.record(
-                ref.component, "status_change", task=ref.id, old_status=old, new_status=status, details=details
+                ref.component,
+                "status_change",
+                task=ref.id,
+                old_status=old,
+                new_status=status,
+                details=details,
             )
 
     def record(self, component: str, action: str, **fields: Any) -> None:

@@ -145,6 +145,11 @@ class Task(Document):
     def untouched(self) -> bool:
         return self.status == Status.PENDING and self.attempts == 0 and not self.kept_branch
 
+    @property
+    def needs_person(self) -> bool:
+        """A task that was skipped before any work was done is no longer wanted."""
+        return self.status in STUCK and (self.status != Status.SKIPPED or bool(self.kept_branch))
+
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
 

@@ -43,6 +43,11 @@ def fenced(text: str) -> str:
     return f"{fence}\n{text.strip(chr(10))}\n{fence}"
 
 
+def unfenced(text: str) -> str:
+    """For a terminal, where the fences of code blocks are noise."""
+    return re.sub(r"(?m)^`{3,}$\n?", "", text).strip("\n")
+
+
 def listed(names: Iterable[str], limit: int = 12) -> str:
     names = list(names)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""

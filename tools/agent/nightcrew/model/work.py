@@ -13,7 +13,9 @@ from nightcrew.model.text import head, one_line, plain
 SKIP_CI = "[skip ci]"
 
 _SKIPS_CI = re.compile(r"\[(skip[ -](?:ci|actions)|(?:ci|actions)[ -]skip|no[ -]ci)\]", re.I)
-_CLOSES_ISSUE = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):? +(?=\S*(?:[#!]|/issues/)\d)", re.I)
+_CLOSES_ISSUE = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):? +(?=\S*(?:[#!]|/issues/)\d)", re.I
+)
 _OUR_TRAILER = re.compile(r"(?im)^(task|evidence|deleted|transaction|skip-checks)\s*:")
 
 

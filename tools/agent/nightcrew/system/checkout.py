@@ -35,7 +35,12 @@ node_modules/
 """
 # The project's settings that make no sense for a second work tree.
 _PLAIN_INDEX = (
-    *("core.sparseCheckout=false", "index.sparse=false", "core.splitIndex=false", "core.untrackedCache=false"),
+    *(
+        "core.sparseCheckout=false",
+        "index.sparse=false",
+        "core.splitIndex=false",
+        "core.untrackedCache=false",
+    ),
     *("core.ignoreStat=false", "core.trustCtime=true", "core.checkStat=default", "core.safeCrlf=false"),
 )
 

@@ -117,7 +117,10 @@ class Process:
         """
         while self._warden.poll() is None:
             if self._selector.get_map():
-                yield from self._exchange(_TICK_SECONDS) or [None]
+                received = self._exchange(_TICK_SECONDS)
+                yield from received
+                if not received:
+                    yield None
             else:
                 with suppress(subprocess.TimeoutExpired):
                     self._warden.wait(_TICK_SECONDS)

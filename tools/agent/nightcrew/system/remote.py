@@ -89,9 +89,9 @@ class Remote:
         """Fast-forward branches, all or none. False means a lost race or an unknown outcome."""
         git = self.repository.git
         # Hooks are off, and with them the one by which Git LFS uploads its files.
-        if (self.repository.common_dir / "lfs" / "objects").is_dir():
-            if not (upload := git.attempt("lfs", "push", self.name, *commits.values())).ok:
-                raise self._failure(upload)
+        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir()
+        if uses_lfs and not (upload := git.attempt("lfs", "push", self.name, *commits.values())).ok:
+            raise self._failure(upload)
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
         options += ["--atomic"] if len(commits) > 1 else []
         refspecs = [f"{commit}:refs/heads/{branch}" for branch, commit in commits.items()]

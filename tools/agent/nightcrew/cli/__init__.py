@@ -1,0 +1,1 @@
+"""The command line: parsing and rendering only. One file for each command, loaded when it is used."""

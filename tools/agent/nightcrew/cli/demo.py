@@ -1,0 +1,58 @@
+"""`nightcrew demo`"""
+
+import tempfile
+from pathlib import Path
+
+import click
+
+from nightcrew.agents.choice import ADAPTERS
+from nightcrew.cli import board, options
+from nightcrew.cli.plan import plan_and_report
+from nightcrew.cli.run import run_and_report
+from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.flows import demo
+from nightcrew.flows.project import Access
+from nightcrew.system.files import remove
+
+_AGENTS = [demo.SCRIPTED, *(name for name in ADAPTERS if name != "command")]
+
+
+@click.command("demo")
+@click.option("--agent", type=click.Choice(_AGENTS), default=demo.SCRIPTED, help="A real one spends your budget.")
+@click.option("--keep", is_flag=True, help="Leave the repository to look at.")
+@click.pass_obj
+def command(terminal: Terminal, agent: str, keep: bool) -> int:
+    """Show a whole run on a sample repository, with no key.
+
+    Makes a small monorepo with a bare remote in a temporary folder, then plans and runs it.
+
+    \b
+    Example:
+      nightcrew demo --keep
+    """
+    folder = Path(tempfile.mkdtemp(prefix="nightcrew-demo-")).resolve()
+    try:
+        return _show(terminal, folder, agent)
+    finally:
+        if keep:
+            terminal.say(f"\nThe repository is kept. Look around in {folder / demo.NAME}")
+        else:
+            remove(folder)
+            terminal.say(Styled("\nThe repository and its logs are removed; --keep leaves them.", "dim"))
+
+
+def _show(terminal: Terminal, folder: Path, agent: str) -> int:
+    environ = demo.build(folder, agent, terminal.environ)
+    project = options.project(terminal, Access(online=True, as_bot=True), environ=environ)
+    names = project.components.names
+    terminal.say(f"A sample monorepo with a bare remote, and the components {' and '.join(names)}.")
+    if agent == demo.SCRIPTED:
+        terminal.say("The agent is scripted: it replays prepared edits. Git, the tests and the judge are real.")
+    terminal.say(Styled("\n$ nightcrew plan", "cyan"))
+    if exit_code := plan_and_report(terminal, project, names):
+        return exit_code
+    terminal.say(Styled("\n$ nightcrew run", "cyan"))
+    exit_code = run_and_report(terminal, project, names)
+    terminal.say(Styled("\n$ nightcrew task list", "cyan"))
+    board.show(terminal, project.sync.view().tasks())
+    return exit_code

@@ -1,0 +1,89 @@
+"""The `nightcrew` program: its commands, and the one place where errors become exit codes."""
+
+import errno
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import click
+
+from nightcrew import __version__
+from nightcrew.cli.terminal import Terminal
+from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError
+
+# The summaries are repeated here, so that --help imports no command.
+COMMANDS = {
+    "demo": "Show a whole run on a sample repository, with no key.",
+    "plan": "Turn the backlog into tasks.",
+    "run": "Turn tasks into checked commits.",
+    "status": "Show what needs you, what is running and what is left.",
+    "task": "List, show, create and retry tasks.",
+}
+_BUG = 70
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"nightcrew.cli.{cmd_name}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(COMMANDS.items())
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="nightcrew")
+def nightcrew() -> None:
+    """Turns a backlog into checked commits while nobody watches.
+
+    \b
+    Example:
+      nightcrew plan web && nightcrew run web
+
+    \b
+    Exit codes:
+      0  nothing that was taken failed
+      1  a task or a gate failed
+      2  a person must fix the usage, config, input or key
+      3  try later: a quota, the budget or an outage
+    """
+
+
+def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
+    """`command` is for the scripts, each of which stands for one."""
+    if sys.getfilesystemencoding() != "utf-8":
+        # Paths and commands are UTF-8 whatever the locale, and Python can be told so only as it starts.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    root = nightcrew if command is None else import_module(f"nightcrew.cli.{command}").command
+    sys.exit(_exit_code(root, sys.argv[1:], program, Terminal(os.environ)))
+
+
+def _exit_code(root: click.Command, arguments: Sequence[str], program: str, terminal: Terminal) -> int:
+    try:
+        return int(root.main(arguments, program, standalone_mode=False, obj=terminal) or 0)
+    except click.exceptions.NoArgsIsHelpError as usage:
+        terminal.say(usage.format_message())
+        return 0
+    except click.ClickException as usage:
+        path = usage.ctx.command_path if isinstance(usage, click.UsageError) and usage.ctx else program
+        return terminal.fail(f"{usage.format_message()} See `{path} --help`.", NeedsPerson.exit_code)
+    except (NightcrewError, Interrupted) as stop:
+        return terminal.fail(str(stop), stop.exit_code)
+    except click.Abort:
+        return terminal.fail("Interrupted.", 130)
+    except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        return terminal.fail(f"{error}. {'Free some space' if full else 'Mend that'}, and run again.", 2)
+    except Exception:
+        import traceback
+
+        # Python's own traceback would not be masked.
+        return terminal.fail(f"This is a bug in nightcrew. Please report it:\n{traceback.format_exc()}", _BUG)

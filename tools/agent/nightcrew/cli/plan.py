@@ -1,0 +1,97 @@
+"""`nightcrew plan`"""
+
+from typing import Any
+
+import click
+
+from nightcrew.cli import board, options
+from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.watching import watching
+from nightcrew.flows.plan import Planned, plan
+from nightcrew.flows.project import Access, Project
+from nightcrew.flows.run import Run
+from nightcrew.model.text import counted, one_line
+
+
+@click.command("plan")
+@click.argument("component", required=False)
+@click.option("--force", is_flag=True, help="Start the planner even if no input has changed.")
+@options.agent
+@options.local
+@options.json
+@click.pass_obj
+def command(terminal: Terminal, /, component: str | None, force: bool, local: bool, **flags: object) -> int:
+    """Turn the backlog into tasks.
+
+    An agent reads the tasks.md and workflow_state.md of COMPONENT, or of each component. Items that are
+    ticked or already planned give nothing new, and when no input has changed, no agent starts.
+
+    \b
+    Example:
+      nightcrew plan web
+    """
+    project = options.project(terminal, Access(local=local, online=True, as_bot=True), flags)
+    return plan_and_report(terminal, project, project.components.select(component), force=force)
+
+
+def plan_and_report(terminal: Terminal, project: Project, names: list[str], *, force: bool = False) -> int:
+    with watching(terminal) as observer:
+        run = Run(project, observer)
+        summary = plan(run, names, force=force)
+    logs = run.logs if run.logs.exists() else None
+    if summary.stop:
+        terminal.log(Styled("stopped: ", "red"), str(summary.stop))
+    if terminal.wants_json:
+        stop = str(summary.stop) if summary.stop else None
+        plans = list(map(_as_json, summary.plans))
+        terminal.json({"plans": plans, "stopped": stop, "logs": logs, "exit_code": summary.exit_code})
+        return summary.exit_code
+    for planned in summary.plans:
+        _report(terminal, project, planned)
+    if any(planned.merged.added for planned in summary.plans):
+        terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 else "", "` does them.")
+    if logs:
+        terminal.say(Styled(f"Logs: {logs}", "dim"))
+    return summary.exit_code
+
+
+def _report(terminal: Terminal, project: Project, planned: Planned) -> None:
+    name, merged = Styled(f"{planned.component}: ", "bold"), planned.merged
+    match planned.result:
+        case "no_backlog":
+            path = f"{project.components[planned.component].prefix}tasks.md"
+            terminal.say(name, f"there is no backlog. List what you want done in {path}, and plan again.")
+        case "unchanged":
+            terminal.say(name, "nothing has changed since the last plan, so no agent started (--force starts one).")
+        case "invalid":
+            terminal.say(name, f"the plan stayed invalid, and no task was changed.\n{planned.errors}")
+            terminal.say("Next: make the backlog clearer, or plan again with another --model.")
+        case "planned":
+            terminal.say(name, counted(len(merged.added), "new task"))
+            board.show(terminal, ((ref, planned.state[ref]) for ref in merged.added), "  ")
+            notes = [
+                *(("reworded", f"{ref}: {planned.state[ref].title}") for ref in merged.reworded),
+                *(("dropped", f"{ref}: {planned.state[ref].title}") for ref in merged.dropped),
+                *(("skipped", f"{title} ({why})") for title, why in merged.skipped),
+                *(("no task for", item.text) for item in planned.items if item.is_new),
+                *(
+                    ("taken as a rewording", f'"{item.text}" was "{item.reworded_from}"')
+                    for item in planned.items
+                    if item.reworded_from and not item.ticked
+                ),
+            ]
+            for label, text in notes:
+                terminal.say(Styled(f"  {label}: ", "dim"), one_line(text, 400))
+
+
+def _as_json(planned: Planned) -> dict[str, Any]:
+    merged = planned.merged
+    changes = {"added": merged.added, "reworded": merged.reworded, "dropped": merged.dropped}
+    return {
+        "component": planned.component,
+        "result": planned.result,
+        **{key: [board.as_json(ref, planned.state[ref]) for ref in refs] for key, refs in changes.items()},
+        "skipped": [{"title": title, "reason": why} for title, why in merged.skipped],
+        "unplanned_items": [item.text for item in planned.items if item.is_new],
+        "errors": [line.removeprefix("- ") for line in planned.errors.splitlines()],
+    }

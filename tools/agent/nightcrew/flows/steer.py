@@ -1,0 +1,40 @@
+"""A person's changes to the tasks. Each is one transaction."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+
+from nightcrew.errors import NeedsPerson
+from nightcrew.flows.project import Project
+from nightcrew.model import claim, reading
+from nightcrew.model.task import Task, TaskRef
+from nightcrew.store.store import Transaction
+
+
+def create(project: Project, component: str, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+    try:
+        task = Task.model_validate({key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()})
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise NeedsPerson(f"The {first['loc'][0]} {reading.complaint(first)}") from None
+
+    def add(transaction: Transaction) -> tuple[TaskRef, Task]:
+        state = transaction.state
+        prerequisites = [state.find(text, near=component).seen_from(component) for text in task.dependencies]
+        ref = state.add(component, task.but(dependencies=prerequisites))
+        transaction.subject = f"create {ref}"
+        return ref, state[ref]
+
+    project.sync.start_writing()
+    return project.store.transact("create a task", add)
+
+
+def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
+    def reopen(transaction: Transaction) -> tuple[TaskRef, Task]:
+        ref = transaction.state.find(name)
+        claim.retry(transaction.state, ref, answer)
+        return ref, transaction.state[ref]
+
+    project.sync.start_writing()
+    return project.store.transact(f"retry {name}", reopen)

@@ -1,0 +1,1 @@
+"""The demo's sample project, and the scripted agent that works on it."""
