@@ -5,8 +5,11 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
+
+import psutil
 
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"
@@ -225,3 +228,12 @@ def monorepo(folder, *, remote=True):
     }
     files = {f"{name}/app.txt": "one\ntwo\nthree\n" for name in repo.settings["components"]}
     return repo.create({**files, CONFIG: toml(repo.settings), ".gitignore": "*.ignored\n"}, remote=remote)
+
+
+def survivors(repo):
+    """Those of the processes listed in $OUT/pids that still run."""
+    alive = []
+    for pid in map(int, (repo.out / "pids").read_text().split()):
+        with suppress(psutil.NoSuchProcess):
+            alive += [pid] * (psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    return alive
