@@ -19,6 +19,17 @@ class TryLater(NightcrewError):
     exit_code = 3
 
 
+class QuotaSpent(TryLater):
+    """The agent's account has run dry until some later time."""
+
+
+class ForgeError(TryLater):
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+        """The HTTP status, where the forge refused."""
+
+
 class OutOfTime(NightcrewError):
     """The run reached `run_timeout`. Nothing failed."""
 

@@ -8,7 +8,7 @@ from nightcrew.agents import programs
 from nightcrew.agents.adapter import Event, Invocation, Request, Said
 from nightcrew.config.environment import AGENT_KEYS
 from nightcrew.config.settings import AgentSettings
-from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent
 from nightcrew.model import layout
 from nightcrew.model.text import one_line
 
@@ -34,7 +34,7 @@ class Command:
     def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
         said = one_line(complaints[-400:], 400)
         if exit_code == os.EX_TEMPFAIL:
-            return TryLater(f"The agent program asks to be tried later. {said}")
+            return QuotaSpent(f"The agent program asks to be tried later. {said}")
         if exit_code in (os.EX_CONFIG, os.EX_NOPERM):
             return NeedsPerson(f"The agent program reports a problem with its key or settings. {said}")
         return None

@@ -21,7 +21,7 @@ from nightcrew.agents.adapter import (
     Waiting,
 )
 from nightcrew.config.settings import AgentSettings
-from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
 from nightcrew.model.text import one_line
 from nightcrew.system.checkout import ANSWERS
 
@@ -47,7 +47,7 @@ _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
     ),
     (
         "hit your usage limit|usage limit reached|out of usage",
-        TryLater,
+        QuotaSpent,
         "Cursor's quota is spent. Try again later.",
     ),
     (

@@ -34,20 +34,10 @@ def as_json(ref: TaskRef, task: Task) -> dict[str, Any]:
     return known | stored | {"component": ref.component}
 
 
-def next_step(ref: TaskRef, task: Task) -> str:
-    """What a person can do about a task that is stuck."""
-    return {
-        Status.FAILED: f"read `nightcrew task show {ref}`, then `nightcrew task retry {ref}`",
-        Status.SKIPPED: f"`nightcrew task retry {ref}` takes it up again",
-        Status.BLOCKED: f'answer with `nightcrew task retry {ref} --answer "..."`',
-        Status.NEEDS_REVIEW: f"read `nightcrew task show {ref}`",
-    }.get(task.status, "")
-
-
 def explain(terminal: Terminal, ref: TaskRef, task: Task, *more: tuple[str, object]) -> None:
     """A task that did not land: why, where its work is, and what to do."""
     terminal.say("  ", Styled(str(ref), "bold"), "  ", status_of(task), "  ", " ".join(task.title.split()))
-    facts = (("why", task.reason), ("work", task.kept_branch), *more, ("next", next_step(ref, task)))
+    facts = (("why", task.reason), ("work", task.kept_branch), *more, ("next", task.next_step(ref)))
     for label, value in facts:
         if value:
             terminal.say(Styled(f"    {label + ':':<6}", "dim"), " ".join(str(value).split()))

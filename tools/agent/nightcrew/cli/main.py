@@ -63,7 +63,10 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
         # Paths and commands are UTF-8 whatever the locale, and Python can be told so only as it starts.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     root = nightcrew if command is None else import_module(f"nightcrew.cli.{command}").command
-    sys.exit(_exit_code(root, sys.argv[1:], program, Terminal(os.environ)))
+    terminal = Terminal(os.environ)
+    exit_code = _exit_code(root, sys.argv[1:], program, terminal)
+    terminal.write_job_summary()
+    sys.exit(exit_code)
 
 
 def _exit_code(root: click.Command, arguments: Sequence[str], program: str, terminal: Terminal) -> int:

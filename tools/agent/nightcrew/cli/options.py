@@ -31,6 +31,7 @@ json = click.option(
     help="Print one JSON object.",
 )
 local = click.option("--local", is_flag=True, help="Use the local branch. Nothing is fetched or pushed.")
+chain = click.option("--chain", is_flag=True, help="In CI: start the workflows that come next.")
 component = click.option("--component", "-c", metavar="NAME", help="The component, by name or folder.")
 
 

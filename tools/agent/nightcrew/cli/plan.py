@@ -7,9 +7,11 @@ import click
 from nightcrew.cli import board, options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
+from nightcrew.flows.chain import after_planning
 from nightcrew.flows.plan import Planned, plan
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.run import Run
+from nightcrew.model.issue import LABEL
 from nightcrew.model.text import counted, one_line
 
 
@@ -17,38 +19,61 @@ from nightcrew.model.text import counted, one_line
 @click.argument("component", required=False)
 @click.option("--force", is_flag=True, help="Start the planner even if no input has changed.")
 @options.agent
+@options.chain
 @options.local
 @options.json
 @click.pass_obj
-def command(terminal: Terminal, /, component: str | None, force: bool, local: bool, **flags: object) -> int:
+def command(
+    terminal: Terminal, /, component: str | None, force: bool, chain: bool, local: bool, **flags: object
+) -> int:
     """Turn the backlog into tasks.
 
-    An agent reads the tasks.md and workflow_state.md of COMPONENT, or of each component. Items that are
-    ticked or already planned give nothing new, and when no input has changed, no agent starts.
+    An agent reads the tasks.md and workflow_state.md of COMPONENT, or of each component, and the open issues
+    labelled ai-agent. What is ticked or already planned gives nothing new, and when no input has changed, no
+    agent starts.
 
     \b
     Example:
       nightcrew plan web
     """
     project = options.project(terminal, Access(local=local, online=True, as_bot=True), flags)
-    return plan_and_report(terminal, project, project.components.select(component), force=force)
+    return plan_and_report(terminal, project, project.components.select(component), force=force, chain=chain)
 
 
-def plan_and_report(terminal: Terminal, project: Project, names: list[str], *, force: bool = False) -> int:
+def plan_and_report(
+    terminal: Terminal, project: Project, names: list[str], *, force: bool = False, chain: bool = False
+) -> int:
     with watching(terminal) as observer:
         run = Run(project, observer)
         summary = plan(run, names, force=force)
+        started = after_planning(run, names, summary) if chain else []
     logs = run.logs if run.logs.exists() else None
     if summary.stop:
-        terminal.log(Styled("stopped: ", "red"), str(summary.stop))
+        terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
-        stop = str(summary.stop) if summary.stop else None
-        plans = list(map(_as_json, summary.plans))
-        terminal.json({"plans": plans, "stopped": stop, "logs": logs, "exit_code": summary.exit_code})
+        terminal.json(
+            {
+                "plans": list(map(_as_json, summary.plans)),
+                "repairs": [board.as_json(*each) for each in summary.repairs],
+                "passed_over": [{"number": issue.number, "title": issue.title} for issue in summary.passed_over],
+                "started": started,
+                "stopped": str(summary.stop) if summary.stop else None,
+                "logs": logs,
+                "exit_code": summary.exit_code,
+            }
+        )
         return summary.exit_code
     for planned in summary.plans:
         _report(terminal, project, planned)
-    if any(planned.merged.added for planned in summary.plans):
+    if summary.repairs:
+        terminal.say(Styled("Repair tasks for what is red", "bold"))
+        board.show(terminal, summary.repairs, "  ")
+    if summary.passed_over:
+        terminal.say(Styled(f"Maintainers' issues passed over for lack of the label {LABEL}", "bold"))
+        terminal.table([[f"#{issue.number}", issue.title] for issue in summary.passed_over], "  ")
+    if started:
+        terminal.say(f"Started: {', '.join(started)}")
+    elif summary.repairs or any(planned.merged.added for planned in summary.plans):
         terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 else "", "` does them.")
     if logs:
         terminal.say(Styled(f"Logs: {logs}", "dim"))

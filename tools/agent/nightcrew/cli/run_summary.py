@@ -11,17 +11,18 @@ from nightcrew.model.text import counted, span
 _LISTED = 15
 
 
-def show(terminal: Terminal, summary: Summary, logs: Path | None) -> None:
+def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | None) -> None:
     landed = [outcome for outcome in summary.outcomes if outcome.landed]
     others = [outcome for outcome in summary.outcomes if not outcome.landed]
     if summary.stop:
-        terminal.log(Styled("stopped: ", "red" if summary.exit_code else "yellow"), str(summary.stop))
+        terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
         terminal.json(
             {
                 "landed": list(map(_outcome_json, landed)),
                 "not_landed": list(map(_outcome_json, others)),
                 "waiting": list(map(_waiting_json, summary.waiting)),
+                "started": started,
                 "stopped": str(summary.stop) if summary.stop else None,
                 "logs": logs,
                 "exit_code": summary.exit_code,
@@ -35,6 +36,8 @@ def show(terminal: Terminal, summary: Summary, logs: Path | None) -> None:
     for outcome in others:
         board.explain(terminal, outcome.ref, outcome.task, ("logs", outcome.logs))
     _show_waiting(terminal, summary.waiting)
+    if started:
+        terminal.say(f"Started: {', '.join(started)}")
     terminal.say(f"Next: {_advice(summary)}")
     if logs:
         terminal.say(Styled(f"Logs: {logs}", "dim"))

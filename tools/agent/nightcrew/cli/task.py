@@ -90,11 +90,13 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
         "Verify": task.verify,
         "May change tests": "\n".join(task.may_change_tests),
         "Backlog item": task.backlog_item.text if task.backlog_item else "",
+        "Issue": f"#{task.issue}" if task.issue else "",
+        "Pull request": task.pull_request.url if task.pull_request else "",
         "Evidence": _evidence(task),
         "Reason": task.reason,
         "Feedback for the next attempt": task.feedback,
         "Kept work": task.kept_branch,
-        "Next": board.next_step(ref, task),
+        "Next": task.next_step(ref),
     }
 
 
@@ -102,7 +104,8 @@ def _evidence(task: Task) -> str:
     if not (evidence := task.evidence):
         return "None: no run of nightcrew completed it." if task.status == Status.COMPLETED else ""
     gates = (f"{g.gate} of {g.component} passed in {span(g.seconds)}: {g.command}" for g in evidence.gates)
-    return "\n".join([f"Landed as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}", *gates])
+    verb = "Proposed" if task.awaits_merge else "Landed"
+    return "\n".join([f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}", *gates])
 
 
 @command.command()

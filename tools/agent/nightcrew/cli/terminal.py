@@ -7,16 +7,18 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from io import TextIOWrapper
+from pathlib import Path
 from typing import NamedTuple, TextIO
 
 import click
 
 from nightcrew.model.secrets import Secrets
-from nightcrew.model.text import plain
+from nightcrew.model.text import fenced, head, plain
 
 # A CI runner obeys `::name::` at the start of a line, and `##[name]` anywhere.
 _WORKFLOW_COMMAND = re.compile(r"(?m)(^[^\S\n]*:)(?=:)|(##)(?=\[)")
 _ESCAPED_IN_JSON = re.compile(r"[\x7f-\x9f\u2028\u2029\ud800-\udfff]|#(?=#\[)")
+_LONGEST_SUMMARY = 200_000
 
 
 class Styled(NamedTuple):
@@ -36,9 +38,11 @@ class Terminal:
         self.environ = environ
         self.secrets = Secrets()
         self.wants_json = False
+        self._results: list[str] = []
 
     def is_screen(self, stream: TextIO) -> bool:
-        return stream.isatty() and self.environ.get("TERM") != "dumb"
+        # Some runners give a step a terminal, and then store all that is drawn on it.
+        return stream.isatty() and self.environ.get("TERM") != "dumb" and not self.environ.get("GITHUB_ACTIONS")
 
     def safe(self, text: str) -> str:
         return _WORKFLOW_COMMAND.sub(r"\1\2 ", self.secrets.mask(plain(text)))
@@ -52,8 +56,12 @@ class Terminal:
     def warn(self, message: str) -> None:
         self.log(Styled("warning: ", "yellow"), message)
 
+    def error(self, message: str, label: str = "error") -> None:
+        self.log(Styled(f"{label}: ", "red"), message)
+        self._results.append(self.safe(f"{label}: {message}"))
+
     def fail(self, message: str, exit_code: int) -> int:
-        self.log(Styled("error: ", "red"), message)
+        self.error(message)
         if self.wants_json:
             self.json({"error": message, "exit_code": exit_code})
         return exit_code
@@ -80,6 +88,12 @@ class Terminal:
         if lines:
             self._write(sys.stdout, "\n".join(lines))
 
+    def write_job_summary(self) -> None:
+        """In CI, repeat the results where the forge shows them on the run's page."""
+        if (path := self.environ.get("GITHUB_STEP_SUMMARY")) and self._results:
+            with suppress(OSError), Path(path).open("a", encoding="utf-8") as file:
+                file.write(fenced(head("\n".join(self._results), _LONGEST_SUMMARY)) + "\n")
+
     def _cell(self, part: Part) -> Styled:
         text, style = _styled(part)
         return Styled(self.safe(" ".join(self.secrets.mask(text).split())), style)
@@ -94,6 +108,8 @@ class Terminal:
         return self.is_screen(stream) and not self.environ.get("NO_COLOR")
 
     def _write(self, stream: TextIO, text: str) -> None:
+        if stream is sys.stdout:
+            self._results.append(text)
         # A closed pipe or a full log disk must not stop a run.
         with suppress(OSError):
             stream.write(text + "\n")

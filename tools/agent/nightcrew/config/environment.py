@@ -58,6 +58,10 @@ class Environment:
     def for_gates(self, agent_keys: Collection[str]) -> dict[str, str]:
         return self._select([*ALLOWED, *self.pass_env], withheld=[*self.deploy_env, *agent_keys])
 
+    def for_deploy(self, names: Collection[str]) -> dict[str, str]:
+        """What one component's deploy command gets on top of a gate's variables."""
+        return {name: value for name in names if name not in FORGE_TOKENS and (value := self.variables.get(name))}
+
     def _select(self, patterns: Collection[str], withheld: Collection[str]) -> dict[str, str]:
         names = {*_FORGE_CREDENTIALS, *withheld}
         # A token is withheld under any name, and as part of a URL.
@@ -70,17 +74,22 @@ class Environment:
         }
         return {**chosen, "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "TERM": "dumb"}
 
-    def secrets(self, copy_files: Iterable[Path], remote_url: str) -> Secrets:
+    def secrets(self, copies: Iterable[Path | bytes], remote_url: str, token: str) -> Secrets:
         named = {*_FORGE_CREDENTIALS, *AGENT_KEYS}
-        values = url_passwords(remote_url)
+        values = [*url_passwords(remote_url), f"x-access-token:{token}" if token else ""]
         for name, value in self.variables.items():
             # Deploy settings include host and stage names, which are ordinary words in code.
             for_deploy = name in self.deploy_env and (len(value) >= 12 or looks_secret(name, "x" * 12))
             if name in named or for_deploy or looks_secret(name, value):
                 values.append(value)
             values += url_passwords(value)
-        for source in copy_files:
-            for path in source.rglob("*") if source.is_dir() else [source]:
-                if path.is_file() and path.stat().st_size <= _LARGEST_SETTINGS_FILE:
-                    values += credentials_in(path.read_text("utf-8-sig", errors="replace"))
+        for content in (content for source in copies for content in _contents(source)):
+            values += credentials_in(content.decode("utf-8-sig", errors="replace"))
         return Secrets(values)
+
+
+def _contents(source: Path | bytes) -> list[bytes]:
+    if isinstance(source, bytes):
+        return [source]
+    paths = source.rglob("*") if source.is_dir() else [source]
+    return [path.read_bytes() for path in paths if path.is_file() and path.stat().st_size <= _LARGEST_SETTINGS_FILE]

@@ -60,6 +60,7 @@ class Limits(Table):
     max_cost_per_day: Annotated[float, Field(ge=0)] = 0
     max_file_size: Size = 10_000_000
     run_timeout: Duration = 6 * 3600
+    job_timeout: Duration | None = None
     attempt_timeout: Duration = 2 * 3600
     idle_timeout: Duration = 10 * 60
     gate_timeout: Duration = 30 * 60
@@ -88,7 +89,7 @@ class Settings(Table, BaseSettings):
     remote: str = ""
     branch: Branch = ""
     state_branch: Branch = ""
-    landing: Annotated[Literal["push"], Lower] = "push"
+    landing: Annotated[Literal["push", "pull_request"], Lower] = "push"
     protect: Annotated[list[str], Many] = Field(default_factory=list)
     bot_name: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew"
     bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"

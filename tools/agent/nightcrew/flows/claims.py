@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from itertools import islice
 from secrets import token_hex
+from statistics import median
 
 from nightcrew.errors import NeedsPerson, TryLater
 from nightcrew.flows.outcome import Outcome, Summary
@@ -94,7 +95,7 @@ class Claims:
 
     def _may_take_more(self) -> bool:
         # A task that the clock cuts short is money spent for nothing.
-        usual = min((outcome.seconds for outcome in self._summary.outcomes if outcome.landed), default=0)
+        usual = median([outcome.seconds for outcome in self._summary.outcomes if outcome.seconds] or [0])
         return len(self._taken) < self._run.limits.max_iterations and self._run.seconds_left > usual
 
     def _unjudged(self, task: Task) -> Work | None:
@@ -126,6 +127,11 @@ class Claims:
                     f"in {layout.CONFIG}, or give the task a `verify` command."
                 )
         run.adapter.executable()
+        if run.project.settings.landing == "pull_request" and not (run.project.forge and run.project.forge.token):
+            raise NeedsPerson(
+                'landing = "pull_request" needs a remote on a forge, and NIGHTCREW_FORGE_TOKEN. '
+                "Set that, or land on this machine with NIGHTCREW_LANDING=push and --local."
+            )
         names = {ref.component for ref in ahead} - self._vetted
         worker.begin("base", "Try the gates before any change", "base")
         for red in run.baseline.survey(worker.bench, seen.tip.code, self._components.with_dependants(names)):

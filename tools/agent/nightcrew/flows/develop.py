@@ -1,5 +1,6 @@
 """Tasks become commits."""
 
+from dataclasses import replace
 from itertools import islice
 
 from nightcrew.errors import Interrupted, NightcrewError
@@ -22,7 +23,7 @@ def develop(run: Run, names: list[str]) -> Summary:
     schedule = schedule_for(project, names)
     claims = Claims(run, schedule, summary)
     try:
-        with run.stoppable(), hire(run) as worker:
+        with run.stoppable(), run.tracker.updating(), hire(run) as worker:
             claimed = claims.next(worker)
             while claimed:
                 job = Job(worker, claims, claimed, instructions)
@@ -30,10 +31,13 @@ def develop(run: Run, names: list[str]) -> Summary:
                     job.do()
                 finally:
                     summary.outcomes.append(job.outcome)
-                claimed = job.following or claims.next(worker)
+                if claimed := job.following or claims.next(worker):
+                    run.tracker.update_in_passing()
     except (NightcrewError, Interrupted) as stop:
         summary.stop = stop
     state = project.store.state(project.store.last_known_tip())
+    # A pull request gets its link only after its task is let go.
+    summary.outcomes = [replace(o, task=state[o.ref]) if o.proposed and o.ref in state else o for o in summary.outcomes]
     summary.waiting = _waiting(schedule, state, {outcome.ref for outcome in summary.outcomes})
     return summary
 

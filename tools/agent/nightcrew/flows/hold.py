@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from nightcrew.agents.supervisor import AgentRun
+from nightcrew.flows import ledger
 from nightcrew.flows.claims import Claimed
 from nightcrew.flows.run import Run
 from nightcrew.model.state import State
@@ -81,6 +82,4 @@ class Hold:
     def _record_spend(self, state: State) -> None:
         agent = self._run.project.settings.agent
         for attempt, agent_run in self._unrecorded:
-            state.spend(self.ref.component, agent_run.spend)
-            details = {"attempt": attempt, "cli": agent.cli, "model": agent.model, **agent_run.figures}
-            state.record(self.ref.component, "attempt", task=self.ref.id, details=details)
+            ledger.record(state, self.ref.component, agent_run, agent, self.ref.id, attempt)

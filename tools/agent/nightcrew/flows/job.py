@@ -8,7 +8,7 @@ from nightcrew.errors import Interrupted, NightcrewError, TryLater
 from nightcrew.flows.attempt import Attempt
 from nightcrew.flows.claims import Claimed, Claims
 from nightcrew.flows.hold import Hold
-from nightcrew.flows.landing import Outdated, keep, land, rebase
+from nightcrew.flows.landing import Outdated, keep, land, propose, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.verdict import Parked, Passed, Rejected, Verdict
@@ -61,7 +61,8 @@ class Job:
             self._kept.forget(self._ref)
             match verdict:
                 case Passed():
-                    self._run.observer.info("landed", task=str(self._ref), title=self._hold.task.title)
+                    done = "proposed" if self._hold.task.awaits_merge else "landed"
+                    self._run.observer.info(done, task=str(self._ref), title=self._hold.task.title)
                     return
                 case Parked(_, status, reason):
                     self._release(status, {"reason": reason})
@@ -97,6 +98,9 @@ class Job:
 
     def _land(self, passed: Passed) -> None:
         self._worker.step("land")
+        if self._run.project.settings.landing == "pull_request":
+            propose(self._run, self._hold, passed)
+            return
         pick = land(self._run, self._hold, passed, also=self._claims.pick)
         self._claims.accept(pick)
         self.following = pick.claimed

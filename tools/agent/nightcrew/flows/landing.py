@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
+from nightcrew.errors import TryLater
 from nightcrew.flows.hold import Hold
 from nightcrew.flows.run import Run
 from nightcrew.judge.verdict import Passed, Rejected
 from nightcrew.model import layout
-from nightcrew.model.task import Evidence, Status, Task, TaskRef
-from nightcrew.model.text import listed
+from nightcrew.model.claim import NOTE_BYTES
+from nightcrew.model.task import Evidence, PullRequest, Status, Task, TaskRef
+from nightcrew.model.text import head, listed
 from nightcrew.model.work import Work, kept_message, landing_message
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store, Transaction
@@ -42,6 +44,24 @@ def land(run: Run, hold: Hold, passed: Passed, also: Callable[[Transaction], T])
         return also(transaction)
 
     return hold.transact(f"complete {hold.ref}", complete)
+
+
+def propose(run: Run, hold: Hold, passed: Passed) -> None:
+    """Push the work as a branch, and record that a pull request is owed for it."""
+    store, work = run.project.store, passed.work
+    files = {path: new for path, _, new in store.repository.changes(work.base, work.commit)}
+    commit = store.commit(work.base, files, landing_message(hold.ref, hold.task, work.result, {}))
+    branch, published = KeptWork(store).keep(hold.ref, commit, push=True)
+    if not published:
+        raise TryLater(f"The branch {branch} could not be pushed. Try `git push origin {branch}` to see why.")
+    hold.release(
+        Status.NEEDS_REVIEW,
+        reason="waits for its pull request to be opened",
+        feedback="",
+        kept_branch=branch,
+        pull_request=PullRequest(branch=branch, note=head(work.result.summary, NOTE_BYTES)),
+        evidence=Evidence(commit=commit, checked_commit=work.commit, gates=passed.gates),
+    )
 
 
 def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:

@@ -24,6 +24,10 @@ class Outcome:
         return self.task.status == Status.COMPLETED
 
     @property
+    def proposed(self) -> bool:
+        return self.task.awaits_merge
+
+    @property
     def failed(self) -> bool:
         return self.task.status in (Status.FAILED, Status.SKIPPED)
 

@@ -5,18 +5,24 @@ from typing import Literal
 
 from nightcrew.agents.supervisor import AgentRun
 from nightcrew.errors import Interrupted, NightcrewError
-from nightcrew.flows import prompts
+from nightcrew.flows import ledger, prompts
 from nightcrew.flows.outcome import Stop
 from nightcrew.flows.plan_answer import read_plan
-from nightcrew.flows.plan_inputs import PlanInputs, read_inputs
+from nightcrew.flows.plan_inputs import OpenIssues, PlanInputs, read_inputs
 from nightcrew.flows.run import Run
 from nightcrew.flows.worker import Worker, hire
 from nightcrew.model import reading
 from nightcrew.model.backlog import Item
+from nightcrew.model.health import add_repair
+from nightcrew.model.issue import Issue, marker
+from nightcrew.model.notices import red_cause
 from nightcrew.model.plan import InvalidPlan, Merge, Merged, Plan
 from nightcrew.model.state import State
-from nightcrew.model.text import counted
-from nightcrew.store.store import Transaction
+from nightcrew.model.task import CLOSED, Task, TaskRef
+from nightcrew.model.text import counted, one_line
+from nightcrew.store.store import Store, Transaction
+
+_ISSUES_AT_ONCE = 20
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Planned:
 @dataclass
 class PlanSummary:
     plans: list[Planned] = field(default_factory=list)
+    repairs: list[tuple[TaskRef, Task]] = field(default_factory=list)
+    passed_over: list[Issue] = field(default_factory=list)
     stop: Stop | None = None
 
     @property
@@ -48,25 +56,47 @@ def plan(run: Run, names: list[str], *, force: bool) -> PlanSummary:
     inputs = [read_inputs(project.root, project.components[name], instructions) for name in names]
     project.sync.start_writing()
     try:
-        with run.stoppable(), hire(run) as worker:
+        with run.stoppable(), run.tracker.updating(), hire(run) as worker:
+            issues = run.tracker.ask(OpenIssues.on, "Issues are left for the next plan") or OpenIssues()
+            summary.passed_over = issues.passed_over
+            summary.repairs = _add_repairs(project.store, names, issues)
             for each in inputs:
-                summary.plans.append(Planning(worker, each).do(force=force))
+                summary.plans.append(Planning(worker, each, issues).do(force=force))
     except (NightcrewError, Interrupted) as stop:
         summary.stop = stop
     return summary
 
 
+def _add_repairs(store: Store, names: list[str], issues: OpenIssues) -> list[tuple[TaskRef, Task]]:
+    """A red component's issue says all there is to plan, so no agent is paid for it."""
+    numbers = {issue.marker: issue.number for issue in issues.labelled}
+
+    def add(transaction: Transaction) -> list[tuple[TaskRef, Task]]:
+        state = transaction.state
+        refs = (add_repair(state, name, numbers.get(marker(store.branch, red_cause(name)), 0)) for name in names)
+        return [(ref, state[ref]) for ref in refs if ref]
+
+    return store.transact("add repair tasks", add)
+
+
 class Planning:
-    def __init__(self, worker: Worker, inputs: PlanInputs) -> None:
+    def __init__(self, worker: Worker, inputs: PlanInputs, issues: OpenIssues) -> None:
+        self._open_issues = issues
+        self._issues: list[Issue] = []
+        """Those that the planner is shown."""
         self._worker, self._inputs, self._name = worker, inputs, inputs.component.name
         self._run, self._project, self._store = worker.run, worker.run.project, worker.run.project.store
-        self._unrecorded: list[AgentRun] = []
+        self._unrecorded: list[tuple[int, AgentRun]] = []
 
     def do(self, *, force: bool) -> Planned:
         state, inputs = self._store.state(self._store.last_known_tip()), self._inputs
-        if not inputs.files:
+        last = state.of(self._name).agent_state
+        issues = self._open_issues.to_plan(state, self._name, self._project.components.names)
+        new = [issue for issue in issues if last.seen_issues.get(str(issue.number)) != issue.digest]
+        self._issues = [*new, *(issue for issue in issues if issue not in new)][:_ISSUES_AT_ONCE]
+        if not inputs.files and not issues:
             return Planned(self._name, "no_backlog", state)
-        if not force and inputs.digest(state) == state.of(self._name).agent_state.planned_inputs:
+        if not force and not new and inputs.digest(state) == last.planned_inputs:
             return Planned(self._name, "unchanged", state, items=inputs.backlog(state).items)
         self._run.adapter.executable()
         self._worker.begin(self._name, "Plan the backlog", f"{self._name}/plan")
@@ -100,9 +130,13 @@ class Planning:
             worker.check_in()
             worker.step("prepare")
             seen = self._store.transact(f"start planning {self._name}", self._pay)
-            self._unrecorded = [agent := AgentRun()]
+            self._unrecorded = [(attempt, agent := AgentRun())]
             worker.clone.reset(seen.tip.code)
-            worker.ask(agent, prompts.for_planning(self._project, self._inputs, seen.state, errors, last_plan), role)
+            worker.ask(
+                agent,
+                prompts.for_planning(self._project, self._inputs, self._issues, seen.state, errors, last_plan),
+                role,
+            )
             answer = worker.clone.answer("plan.json", reading.MAX_BYTES + 1)
             if answer is not None or not agent.was_silent:
                 return answer
@@ -114,13 +148,11 @@ class Planning:
         return transaction
 
     def _merge(self, plan: Plan) -> Planned:
-        shared = [component.name for component in self._project.components if component.shared]
-
         def merge(transaction: Transaction) -> Planned:
             state, inputs = transaction.state, self._inputs
-            merged = Merge(state, self._name, shared, inputs.backlog(state)).apply(plan)
+            merged = Merge(state, self._name, self._project.components, inputs.backlog(state), self._issues).apply(plan)
             self._record_spend(transaction)
-            state.of(self._name).agent_state.planned_inputs = inputs.digest(state)
+            self._remember(state, merged)
             transaction.subject = f"plan {self._name}: {counted(len(merged.added), 'new task')}"
             return Planned(self._name, "planned", state, merged, inputs.backlog(state).items)
 
@@ -128,9 +160,18 @@ class Planning:
         self._unrecorded = []
         return planned
 
+    def _remember(self, state: State, merged: Merged) -> None:
+        record = state.of(self._name).agent_state
+        record.planned_inputs = self._inputs.digest(state)
+        seen = record.seen_issues | {str(issue.number): issue.digest for issue in self._issues}
+        left = self._open_issues.to_plan(state, self._name, self._project.components.names)
+        record.seen_issues = {number: seen[number] for issue in left if (number := str(issue.number)) in seen}
+        record.passed_over = {str(i.number): one_line(i.title) for i in self._open_issues.passed_over[-50:]}
+        if merged.added:
+            earlier = (TaskRef.parse(text, self._name) for text in record.planned_tasks)
+            still_open = [ref for ref in earlier if ref in state and state[ref].status not in CLOSED]
+            record.planned_tasks = [ref.seen_from(self._name) for ref in (*still_open, *merged.added)]
+
     def _record_spend(self, transaction: Transaction) -> None:
-        settings = self._project.settings.agent
-        for agent in self._unrecorded:
-            transaction.state.spend(self._name, agent.spend)
-            details = {"cli": settings.cli, "model": settings.model, **agent.figures}
-            transaction.state.record(self._name, "plan", details=details)
+        for attempt, agent in self._unrecorded:
+            ledger.record(transaction.state, self._name, agent, self._project.settings.agent, attempt=attempt)

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from nightcrew.model import reading
 from nightcrew.model.plan import InvalidPlan, Plan, PlannedTask
-from nightcrew.model.task import read_priority
+from nightcrew.model.task import read_issue, read_priority
 from nightcrew.model.text import one_line
 from nightcrew.store.schemas import schema
 from nightcrew.system.checkout import ANSWERS
@@ -46,6 +46,8 @@ def _tidy(position: int, task: Any) -> list[str]:
         del task[key]
     if "priority" in task:
         task["priority"] = read_priority(task["priority"])
+    if "issue" in task and str(number := read_issue(task["issue"])).isdecimal():
+        task["issue"] = int(str(number))
     if type(task.get("id")) is int:
         task["id"] = str(task["id"])
     if isinstance(task.get("dependencies"), list):

@@ -2,19 +2,40 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
 from nightcrew.importers.checklist import read_items
 from nightcrew.model import layout, reading
 from nightcrew.model.backlog import Backlog, Item, match
 from nightcrew.model.component import Component
-from nightcrew.model.plan import DROPPED
+from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
-from nightcrew.model.task import STUCK
+
+if TYPE_CHECKING:
+    from nightcrew.forge.forge import Forge
 
 _LARGEST_BACKLOG = 2 * 2**20
+
+
+@dataclass(frozen=True)
+class OpenIssues:
+    labelled: list[Issue] = field(default_factory=list)
+    passed_over: list[Issue] = field(default_factory=list)
+    """Maintainers' issues that lack the label. Those of strangers are not even held here."""
+
+    @classmethod
+    def on(cls, forge: "Forge") -> Self:
+        issues = forge.issues("open", labelled=False)
+        unlabelled = [issue for issue in issues if not issue.is_labelled and not issue.marker]
+        return cls([issue for issue in issues if issue.is_labelled], forge.by_maintainers(unlabelled))
+
+    def to_plan(self, state: State, component: str, names: list[str]) -> list[Issue]:
+        planned = state.tasks_by_issue()
+        theirs = (issue for issue in self.labelled if not issue.marker and issue.number not in planned)
+        return [issue for issue in theirs if issue.component(names) in ("", component)]
 
 
 @dataclass(frozen=True)
@@ -35,7 +56,7 @@ class PlanInputs:
     def digest(self, state: State) -> str:
         """Blind to spacing. A task that gets stuck is news to the planner; one that lands is not."""
         tasks = state.of(self.component.name).tasks.values()
-        stuck = [task.id for task in tasks if task.status in STUCK and task.reason != DROPPED]
+        stuck = [task.id for task in tasks if task.needs_person and not task.pull_request]
         texts = [text.split() for text in (self.instructions, *self.files.values())]
         return hashlib.sha256(json.dumps([texts, stuck]).encode()).hexdigest()[:20]
 

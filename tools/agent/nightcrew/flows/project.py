@@ -5,12 +5,14 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from nightcrew.config.components import load_components
+from nightcrew.config.copies import copy_sources
 from nightcrew.config.environment import Environment
+from nightcrew.config.forge import Address, in_ci
 from nightcrew.config.load import Key, load_settings
 from nightcrew.config.settings import Settings
 from nightcrew.errors import NeedsPerson
@@ -43,6 +45,10 @@ class Project:
     secrets: Secrets
     store: Store
     sync: Sync
+    forge: Address | None
+    """None with --local too."""
+    copies: Mapping[str, Path | bytes]
+    """The source of each of `copy_files`."""
 
     @property
     def root(self) -> Path:
@@ -70,8 +76,13 @@ def open_project(
     components = load_components(repository, settings)
     remote = Remote.of(repository, settings.remote)
     environment = Environment(environ, settings.agent.pass_env, {n for c in components for n in c.deploy_env})
-    copies = (repository.root / path for path in components.copy_files)
-    secrets = environment.secrets(copies, remote.url() if remote else "")
+    copies = copy_sources(repository.root, components.copy_files, environ)
+    url = remote.url() if remote else ""
+    forge = Address.locate(environ, url) if remote and not access.local else None
+    secrets = environment.secrets(copies.values(), url, forge.token if forge else "")
+    if remote and forge and forge.token and (in_ci(environ) or not _has_own_credentials(repository, url)):
+        repository = replace(repository, git=repository.git.but(cwd=None, **forge.git_variables(environ)))
+        remote = replace(remote, repository=repository)
     store = Store(
         repository,
         RemoteUpstream(remote) if remote and not access.local else LocalUpstream(repository),
@@ -81,7 +92,9 @@ def open_project(
         operator=settings.bot_name if access.as_bot else _person(repository),
         secrets=secrets,
     )
-    return Project(repository, settings, components, environment, secrets, store, Sync(store, secrets, warn))
+    return Project(
+        repository, settings, components, environment, secrets, store, Sync(store, secrets, warn), forge, copies
+    )
 
 
 def start_folder(environ: Mapping[str, str]) -> Path:
@@ -89,6 +102,11 @@ def start_folder(environ: Mapping[str, str]) -> Path:
     if not folder.is_dir():
         raise NeedsPerson(f"PROJECT_ROOT is {folder}, which is not a folder. Set it to your repository.")
     return folder.resolve()
+
+
+def _has_own_credentials(repository: Repository, url: str) -> bool:
+    """Then the token, which may be good for issues only, is not forced on git."""
+    return "@" in url or repository.git.attempt("config", "--get-regexp", r"^credential\..*helper$").ok
 
 
 def _default_branch(repository: Repository, remote: Remote | None, access: Access) -> str:

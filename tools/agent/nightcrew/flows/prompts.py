@@ -7,6 +7,7 @@ from nightcrew import templates
 from nightcrew.flows.plan_inputs import PlanInputs
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
+from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, Task, TaskRef
 from nightcrew.model.text import fenced, head, one_line, plain, tail
@@ -50,7 +51,9 @@ def for_development(project: Project, instructions: str, ref: TaskRef, task: Tas
     return plain(f"{instructions}\n\n{brief}")
 
 
-def for_planning(project: Project, inputs: PlanInputs, state: State, errors: str, last_plan: str) -> str:
+def for_planning(
+    project: Project, inputs: PlanInputs, issues: list[Issue], state: State, errors: str, last_plan: str
+) -> str:
     home = inputs.component
     own = list(state.of(home.name).tasks.values())
     brief = templates.render(
@@ -59,6 +62,7 @@ def for_planning(project: Project, inputs: PlanInputs, state: State, errors: str
         home=home,
         components=list(project.components),
         files=inputs.files,
+        issues=issues,
         backlog=inputs.backlog(state),
         open_tasks=[task for task in own if task.status != Status.COMPLETED],
         completed=[task for task in own if task.status == Status.COMPLETED],

@@ -1,5 +1,6 @@
 """What the workers of one run share: the clock, the limits, the logs and the stop signal."""
 
+import math
 import os
 import signal
 import time
@@ -8,14 +9,18 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from nightcrew.agents.choice import ADAPTERS
+from nightcrew.config.forge import in_ci, job_limit
 from nightcrew.errors import Interrupted, OutOfTime
 from nightcrew.flows.observer import Observer
 from nightcrew.flows.project import Project
+from nightcrew.flows.tracker import Tracker
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.policy import Policy
 from nightcrew.judge.protection import Protection
 from nightcrew.model.budget import Budget
 from nightcrew.model.text import span
+
+_JOB_MARGIN = 20 * 60
 
 
 class Run:
@@ -29,8 +34,10 @@ class Run:
         self.baseline = Baseline(project.repository)
         self.logs = project.work_dir / "logs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.getpid()}"
         self.silent_agent_runs = 0
-        self._deadline = time.monotonic() + limits.run_timeout
+        self._time_allowed = min(limits.run_timeout, _time_in_job(project))
+        self._deadline = time.monotonic() + self._time_allowed
         self._signal = 0
+        self.tracker = Tracker(project, observer.warn, lambda: bool(self._signal))
 
     @property
     def seconds_left(self) -> float:
@@ -40,7 +47,8 @@ class Run:
         if self._signal:
             raise Interrupted(self._signal)
         if self.seconds_left <= 0:
-            raise OutOfTime(f"The run reached run_timeout ({span(self.limits.run_timeout)}).")
+            limit = "run_timeout" if self._time_allowed == self.limits.run_timeout else "what job_timeout allows"
+            raise OutOfTime(f"The run reached {limit} ({span(self._time_allowed)}).")
 
     @contextmanager
     def stoppable(self) -> Iterator[None]:
@@ -57,3 +65,11 @@ class Run:
         finally:
             for number, handler in before.items():
                 signal.signal(number, handler)
+
+
+def _time_in_job(project: Project) -> float:
+    """A CI job's limit, less a margin for its install steps and for putting work away."""
+    if not in_ci(project.environment.variables):
+        return math.inf
+    limit = project.settings.limits.job_timeout or job_limit(on_github=bool(project.forge and project.forge.is_github))
+    return limit - min(_JOB_MARGIN, limit / 4)

@@ -26,7 +26,7 @@ class Worker:
         self.activity = Activity(number)
         self.logs = run.logs
         self.heartbeat: Callable[[], None] = lambda: None
-        self.clone = Checkout(project.repository, folder / "agent", project.components.copy_files)
+        self.clone = Checkout(project.repository, folder / "agent", project.copies)
         self.gates = Gates(
             {**project.environment.for_gates(run.adapter.keys), "NIGHTCREW_WORKER": str(number)},
             project.secrets,
@@ -34,9 +34,14 @@ class Worker:
             project.work_dir.parent / "serial-gates.lock",
             watcher=self,
         )
-        checkout = Checkout(project.repository, folder / "judge", project.components.copy_files)
-        self.bench = Bench(project.repository, checkout, project.components, self.gates)
+        self._folder = folder
+        self.bench = self.new_bench("judge")
         self.judge = Judge(project.store, project.components, run.policy, run.baseline, self.bench)
+
+    def new_bench(self, name: str) -> Bench:
+        project = self.run.project
+        checkout = Checkout(project.repository, self._folder / name, project.copies)
+        return Bench(project.repository, checkout, project.components, self.gates)
 
     def begin(self, subject: str, title: str, logs: str) -> None:
         self.activity = Activity(self.number, subject, title)
@@ -88,10 +93,11 @@ class Worker:
         how = agent.timeout or f"exit code {agent.exit_code}"
         said = f" It said: {one_line(agent.complaints[-400:], 400)}" if agent.complaints.strip() else ""
         if self.run.silent_agent_runs > 1:
-            raise NeedsPerson(
+            agent.fault = NeedsPerson(
                 f"Twice the agent CLI did and answered nothing ({how}). An expired key looks like this: "
                 f"check the key, and try the CLI by hand.{said}"
             )
+            raise agent.fault
         self.run.observer.warn(f"The agent CLI did and answered nothing ({how}). Trying once more.{said}")
 
 

@@ -24,6 +24,33 @@ class Spend(Document):
         return self.model_copy(update=total)
 
 
+class Green(Document):
+    commit: str
+    fingerprint: str
+    """A digest of the files that bear on the component. Comparing it needs no history."""
+
+
+class Red(Green):
+    gate: str
+    failing: list[str] = Field(default_factory=list)
+    output: str = ""
+    repair: Annotated[str, SPARSE] = ""
+    """The task that was made to mend it."""
+
+
+class Deploy(Green):
+    """The newest commit that staging has been sent, with whatever success."""
+
+    status: Literal["started", "deployed", "failed"]
+    lease: Annotated[Lease | None, SPARSE] = None
+    output: Annotated[str, SPARSE] = ""
+
+
+class Stopped(Document):
+    cause: Literal["refused", "quota"]
+    message: str
+
+
 class AgentState(Document):
     """ai_docs/agent/COMPONENT/agent_state.json"""
 
@@ -37,3 +64,16 @@ class AgentState(Document):
     """When a worker last let go of a task."""
     planned_inputs: Annotated[str, SPARSE] = ""
     """A digest of what the last plan was made from."""
+    planned_tasks: Annotated[list[str], SPARSE] = Field(default_factory=list)
+    """The checklist in the plan's issue."""
+    seen_issues: Annotated[dict[str, str], SPARSE] = Field(default_factory=dict)
+    """Digests, by number, of the issues that the last plan was shown and made no task of."""
+    passed_over: Annotated[dict[str, str], SPARSE] = Field(default_factory=dict)
+    """Titles, by number, of maintainers' issues that lacked the label at the last plan."""
+    green: Annotated[Green | None, SPARSE] = None
+    """The last test run on the branch, if it passed."""
+    red: Annotated[Red | None, SPARSE] = None
+    """The last test run on the branch, if it failed."""
+    deploy: Annotated[Deploy | None, SPARSE] = None
+    stopped: Annotated[Stopped | None, SPARSE] = None
+    """Why the agent CLI last refused to work, until it works again."""

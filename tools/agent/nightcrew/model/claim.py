@@ -9,7 +9,7 @@ from nightcrew.model.state import State
 from nightcrew.model.task import Evidence, Status, Task, TaskRef
 from nightcrew.model.text import head, one_line
 
-_NOTE_BYTES = 1500
+NOTE_BYTES = 1500
 
 
 class ClaimLost(NightcrewError):
@@ -51,9 +51,9 @@ class Claim:
         state.update(self.ref, attempts=max(0, self.task(state).attempts - 1))
 
     def complete(self, state: State, evidence: Evidence, note: str) -> None:
-        self.release(state, Status.COMPLETED, evidence=evidence, reason="", feedback="", kept_branch="")
-        heading = f"## {state.today} {self.ref.id}: {one_line(state[self.ref].title)}"
-        state.of(self.ref.component).new_notes.append(f"{heading}\n\n{head(note, _NOTE_BYTES)}".strip())
+        self.task(state)
+        complete(state, self.ref, evidence, note)
+        self.drop(state)
 
     def release(self, state: State, status: Status, **changes: Any) -> None:
         self.task(state)
@@ -64,6 +64,12 @@ class Claim:
         """Give up the lease, and leave the task as it is."""
         if self.is_mine(state):
             free(state, self.ref)
+
+
+def complete(state: State, ref: TaskRef, evidence: Evidence | None, note: str) -> None:
+    state.move(ref, Status.COMPLETED, evidence=evidence, reason="", feedback="", kept_branch="")
+    heading = f"## {state.today} {ref.id}: {one_line(state[ref].title)}"
+    state.of(ref.component).new_notes.append(f"{heading}\n\n{head(note, NOTE_BYTES)}".strip())
 
 
 def free(state: State, ref: TaskRef) -> None:
@@ -79,6 +85,8 @@ def retry(state: State, ref: TaskRef, answer: str) -> None:
     task = state[ref]
     if task.status in (Status.COMPLETED, Status.IN_PROGRESS):
         raise NeedsPerson(f"{ref} is {task.status}. Only a task that is stuck or waiting can be retried.")
+    if task.awaits_merge:
+        raise NeedsPerson(f"{ref} {task.reason}. Merge or close that first.")
     earlier = task.feedback or task.reason
     feedback = f"A maintainer says: {answer}\n\n{earlier}".strip() if answer else earlier
-    state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback)
+    state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback, pull_request=None)

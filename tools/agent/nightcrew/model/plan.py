@@ -1,6 +1,7 @@
 """The planner's answer, and how it merges into the task lists."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated
@@ -8,8 +9,10 @@ from typing import Annotated
 from pydantic import Field
 
 from nightcrew.model.backlog import Backlog, Item
+from nightcrew.model.component import Components
 from nightcrew.model.document import Command, Document
 from nightcrew.model.graph import describe_cycle
+from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, BacklogItem, Priority, Status, Task, TaskRef, last_number
 from nightcrew.model.text import folded, listed, one_line
@@ -36,8 +39,10 @@ class PlannedTask(Document):
     """Existing test files whose expectations this task changes on purpose."""
     backlog_item: str = ""
     """The label of the backlog item that this task comes from, such as "B2"."""
+    issue: int = 0
+    """The number of the issue that this task comes from."""
     component: str = ""
-    """Only for a prerequisite that belongs in a shared component."""
+    """Only for a prerequisite in a shared component, or for an issue that belongs to another component."""
 
 
 class Plan(Document):
@@ -65,9 +70,14 @@ class Merged:
 class Merge:
     """One plan applied to one state. After `InvalidPlan` the state is half changed: throw it away."""
 
-    def __init__(self, state: State, component: str, shared: Collection[str], backlog: Backlog) -> None:
+    def __init__(
+        self, state: State, component: str, components: Components, backlog: Backlog, issues: Sequence[Issue]
+    ) -> None:
         self._state, self._component, self._backlog = state, component, backlog
-        self._open_to = [component, *(name for name in shared if name != component)]
+        self._names_of_all = components.names
+        self._open_to = [component, *(each.name for each in components if each.shared and each.name != component)]
+        self._issues = {issue.number: issue for issue in issues}
+        self._planned_issues = state.tasks_by_issue()
         self._existing = {ref for ref, _ in state.tasks()}
         self._titles = {(ref.component, folded(task.title)): ref for ref, task in state.tasks()}
         # What each label and title of the plan stands for. Nothing, for a ticked item.
@@ -91,29 +101,50 @@ class Merge:
     def _place(self, planned: PlannedTask) -> TaskRef | None:
         """Add or reword a task. Returns it if its dependencies are the plan's to set."""
         named = TaskRef.parse(planned.id, planned.component or self._component)
-        if named.component not in self._open_to:
-            self._fault(planned, f"a task can go to {listed(self._open_to)}, but not to {named.component}.")
+        issue = self._issue(planned)
+        # An issue with no component's label goes where the planner says.
+        open_to = self._names_of_all if issue and not issue.component(self._names_of_all) else self._open_to
+        if named.component not in open_to:
+            self._fault(planned, f"a task can go to {listed(open_to)}, but not to {named.component}.")
             return None
         if named in self._existing:
             return self._reword(planned, named)
         if planned.id and planned.id in self._names:
             self._fault(planned, f"the id {planned.id} is used twice. Give each task its own.")
-        item, ref = self._source(planned), None
+        item, ref = None if issue else self._source(planned), None
+        number = issue.number if issue else planned.issue
         if twin := self._titles.get((named.component, folded(planned.title))):
             meaning = [twin]
             self._skip(planned.title, f"{twin} has that title")
             if item and item.is_new and not self._state[twin].backlog_item:
                 self._state.update(twin, backlog_item=self._memory(item, twin.component))
+            if issue and not self._state[twin].issue:
+                self._state.update(twin, issue=number)
+        elif number in self._planned_issues:
+            meaning = self._planned_issues[number]
+            self._skip(planned.title, f"its issue is already planned as {listed(map(str, meaning))}")
         elif item and not item.is_new:
             meaning = item.tasks
             why = "ticked" if item.ticked else f"already planned as {listed(map(str, item.tasks))}"
             self._skip(planned.title, f"its backlog item is {why}")
         else:
-            ref = self._add(planned, named, item)
+            ref = self._add(planned, named, item, number)
             meaning = [ref]
         for name in (planned.id, str(named), folded(planned.title)):
             self._names[name] = meaning
         return ref
+
+    def _issue(self, planned: PlannedTask) -> Issue | None:
+        """The issue that a task names, by its number or else by its title."""
+        if planned.issue and planned.issue not in {*self._issues, *self._planned_issues}:
+            self._fault(planned, f"there is no issue {planned.issue} to plan. Use a listed number, or none.")
+        if planned.issue or planned.backlog_item:
+            return self._issues.get(planned.issue)
+        mentioned = re.findall(r"#(\d+)\b", f"{planned.title} {planned.description}")
+        named = (
+            i for i in self._issues.values() if str(i.number) in mentioned or folded(i.title) == folded(planned.title)
+        )
+        return next(named, None)
 
     def _source(self, planned: PlannedTask) -> Item | None:
         if not planned.backlog_item:
@@ -127,11 +158,12 @@ class Merge:
         planned_for = self._component if component != self._component else ""
         return BacklogItem(text=item.text, section=item.section, planned_for=planned_for)
 
-    def _add(self, planned: PlannedTask, named: TaskRef, item: Item | None) -> TaskRef:
+    def _add(self, planned: PlannedTask, named: TaskRef, item: Item | None, issue: int) -> TaskRef:
         task = Task(
             **planned.model_dump(include=_WORDING),
             id=named.id if last_number(named.component, [named.id]) and named not in self._state else "",
             backlog_item=self._memory(item, named.component) if item else None,
+            issue=issue,
         )
         ref = self._state.add(named.component, task)
         self._titles[ref.component, folded(task.title)] = ref

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.model.agent_state import AgentState, Spend
+from nightcrew.model.agent_state import AgentState, Spend, Stopped
 from nightcrew.model.event import Event
 from nightcrew.model.task import Status, Task, TaskRef, last_number
 from nightcrew.model.text import listed
@@ -43,6 +43,13 @@ class State:
         for name, component in self.components.items():
             for task in component.tasks.values():
                 yield TaskRef(name, task.id), task
+
+    def tasks_by_issue(self) -> dict[int, list[TaskRef]]:
+        found: dict[int, list[TaskRef]] = {}
+        for ref, task in self.tasks():
+            if task.issue and not task.repair:
+                found.setdefault(task.issue, []).append(ref)
+        return found
 
     def prerequisites(self, ref: TaskRef) -> list[TaskRef]:
         return [TaskRef.parse(text, ref.component) for text in self[ref].dependencies]
@@ -95,6 +102,15 @@ class State:
     def spent_today(self) -> Spend:
         days = (component.agent_state.spend for component in self.components.values())
         return sum((spend[self.today] for spend in days if self.today in spend), Spend())
+
+    def stopped(self) -> Stopped | None:
+        return next((stop for each in self.components.values() if (stop := each.agent_state.stopped)), None)
+
+    def set_stopped(self, component: str, stopped: Stopped | None) -> None:
+        """It holds for all components, and is kept with the one that met it."""
+        for each in self.components.values():
+            each.agent_state.stopped = None
+        self.of(component).agent_state.stopped = stopped
 
     def spend(self, component: str, amount: Spend) -> None:
         days = self.of(component).agent_state.spend

@@ -1,6 +1,7 @@
 """A task, and the list that holds a component's tasks."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Annotated, Any, NamedTuple, Self
@@ -57,6 +58,14 @@ def read_priority(value: object) -> str:
     return _PRIORITY_WORDS.get(word.lower(), word.upper())
 
 
+def read_issue(value: object) -> object:
+    """A number, from "#12" or a link too."""
+    return re.sub(r"^(#|\S*/issues/)", "", value.strip()) or 0 if isinstance(value, str) else value
+
+
+IssueNumber = Annotated[int, Field(ge=0), BeforeValidator(read_issue)]
+
+
 class TaskRef(NamedTuple):
     component: str
     id: str
@@ -107,6 +116,15 @@ class Evidence(Document):
     gates: list[GateResult]
 
 
+class PullRequest(Document):
+    branch: str
+    number: int = 0
+    """0 until the forge has taken it."""
+    url: str = ""
+    note: Annotated[str, SPARSE] = ""
+    """The agent's hand-over note, which joins progress.md at the merge."""
+
+
 class Task(Document):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
@@ -132,6 +150,11 @@ class Task(Document):
     kept_branch: Annotated[str, SPARSE] = ""
     """The branch with the latest work that did not land."""
     backlog_item: Annotated[BacklogItem | None, SPARSE] = None
+    issue: Annotated[IssueNumber, SPARSE] = 0
+    """The issue that it was planned from."""
+    repair: Annotated[bool, SPARSE] = False
+    """It mends a red component."""
+    pull_request: Annotated[PullRequest | None, SPARSE] = None
     evidence: Annotated[Evidence | None, SPARSE] = None
 
     @field_validator("id")
@@ -149,6 +172,22 @@ class Task(Document):
     def needs_person(self) -> bool:
         """A task that was skipped before any work was done is no longer wanted."""
         return self.status in STUCK and (self.status != Status.SKIPPED or bool(self.kept_branch))
+
+    @property
+    def awaits_merge(self) -> bool:
+        return self.status == Status.NEEDS_REVIEW and self.pull_request is not None
+
+    def next_step(self, ref: TaskRef) -> str:
+        """What a person can do about a task that is stuck."""
+        if self.awaits_merge:
+            return "merge or close its pull request"
+        name = shlex.quote(str(ref))
+        return {
+            Status.FAILED: f"read `nightcrew task show {name}`, then `nightcrew task retry {name}`",
+            Status.SKIPPED: f"`nightcrew task retry {name}` takes it up again",
+            Status.BLOCKED: f'answer with `nightcrew task retry {name} --answer "..."`',
+            Status.NEEDS_REVIEW: f"read `nightcrew task show {name}`",
+        }.get(self.status, "")
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)

@@ -48,6 +48,10 @@ def unfenced(text: str) -> str:
     return re.sub(r"(?m)^`{3,}$\n?", "", text).strip("\n")
 
 
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(part.strip() for part in parts if part.strip())
+
+
 def listed(names: Iterable[str], limit: int = 12) -> str:
     names = list(names)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from nightcrew.model.result import Result
 from nightcrew.model.task import Task, TaskRef
-from nightcrew.model.text import head, one_line, plain
+from nightcrew.model.text import head, one_line, paragraphs, plain
 
 SKIP_CI = "[skip ci]"
 
@@ -42,12 +42,12 @@ def subject(task: Task, result: Result) -> str:
 
 def landing_message(ref: TaskRef, task: Task, result: Result, trailers: Mapping[str, str]) -> str:
     lines = (f"{key}: {_SKIPS_CI.sub('', value)}" for key, value in {"Task": str(ref), **trailers}.items())
-    return _paragraphs(subject(task, result), _body(result), "\n".join(lines))
+    return paragraphs(subject(task, result), _body(result), "\n".join(lines))
 
 
 def kept_message(ref: TaskRef, task: Task, result: Result) -> str:
     """With no `Task:` trailer, which marks a landing."""
-    return _paragraphs(f"{subject(task, result)} {SKIP_CI}", _body(result), f"Kept-For: {ref}")
+    return paragraphs(f"{subject(task, result)} {SKIP_CI}", _body(result), f"Kept-For: {ref}")
 
 
 def result_in(message: str) -> Result:
@@ -67,8 +67,4 @@ def _body(result: Result) -> str:
         "Deleted: " + inert(f"{json.dumps(path, ensure_ascii=False)} {one_line(reason)}")
         for path, reason in list(result.deleted.items())[:200]
     )
-    return _paragraphs(inert(head(result.summary, 3000)), "\n".join(deleted))
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(part.strip() for part in parts if part.strip())
+    return paragraphs(inert(head(result.summary, 3000)), "\n".join(deleted))

@@ -17,11 +17,14 @@ from nightcrew.model.work import SKIP_CI, Work, inert
 from nightcrew.store import formats
 from nightcrew.store.upstream import Move, Upstream
 from nightcrew.system.files import locked
-from nightcrew.system.remote import Unreachable
+from nightcrew.system.remote import Refused, Unreachable
 from nightcrew.system.repository import Change, Entry, Files, Repository
 
 T = TypeVar("T")
 
+PROTECTED = (
+    f'For a protected branch, set landing = "pull_request" and state_branch = "nightcrew/state" in {layout.CONFIG}.'
+)
 _RACES = 60
 _FAILURES = 4
 
@@ -168,7 +171,11 @@ class Store:
 
     def _publish(self, moves: dict[str, Move], tip: Tip) -> tuple[bool, Tip]:
         written = moves[self.state_branch].new
-        if self.upstream.publish(moves):
+        try:
+            published = self.upstream.publish(moves)
+        except Refused as refusal:
+            raise Refused(f"{refusal}\n{PROTECTED}") from None
+        if published:
             return True, Tip(moves[self.branch].new if self.branch in moves else tip.code, written)
         # The push may have arrived although its reply did not.
         later = self.latest_tip()

@@ -7,7 +7,7 @@ git on it, so hooks or config planted there never run: it uses the project's obj
 import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -46,9 +46,9 @@ _PLAIN_INDEX = (
 
 
 class Checkout:
-    def __init__(self, repository: Repository, path: Path, copy_files: Sequence[str] = ()) -> None:
+    def __init__(self, repository: Repository, path: Path, copies: Mapping[str, Path | bytes]) -> None:
         self.path = path
-        self._repository, self._copy_files = repository, copy_files
+        self._repository, self._copies = repository, copies
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
         self._git = repository.git.but(
@@ -84,7 +84,7 @@ class Checkout:
             for path in nested:
                 remove(self.path / path / ".git")
             found = self._differing()
-        copies = tuple(f"{name}/" for name in self._copy_files)
+        copies = tuple(f"{name}/" for name in self._copies)
         paths = [path for path in found if not f"{path}/".startswith(copies)]
         gone = [path for path in paths if not self._is_file(path)]
         if gone:
@@ -160,15 +160,17 @@ class Checkout:
             self._git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
 
     def _fill_copies(self) -> None:
-        for name in self._copy_files:
-            source, target = self._repository.root / name, self.path / name
-            if not source.exists():
+        for name, source in self._copies.items():
+            target = self.path / name
+            if isinstance(source, Path) and not source.exists():
                 continue
             if not target.parent.resolve().is_relative_to(self.path.resolve()):
                 raise NeedsPerson(f"copy_files: {name} lies behind a link that leaves the repository.")
             remove(target)
             target.parent.mkdir(parents=True, exist_ok=True)
-            if source.is_dir():
+            if isinstance(source, bytes):
+                target.write_bytes(source)
+            elif source.is_dir():
                 shutil.copytree(source, target)
             else:
                 shutil.copy(source, target)

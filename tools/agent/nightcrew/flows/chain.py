@@ -1,0 +1,32 @@
+"""Starting the next workflows of a chain."""
+
+from nightcrew.errors import OutOfTime
+from nightcrew.flows.develop import preview
+from nightcrew.flows.outcome import Summary
+from nightcrew.flows.plan import PlanSummary
+from nightcrew.flows.run import Run
+from nightcrew.model import chain
+
+
+def after_planning(run: Run, names: list[str], summary: PlanSummary) -> list[str]:
+    ready = not summary.stop and bool(preview(run.project, names)[0])
+    return _start(run, names, chain.after_planning(ready=ready))
+
+
+def after_development(run: Run, names: list[str], summary: Summary) -> list[str]:
+    workflows = chain.after_development(
+        landed=sum(outcome.landed for outcome in summary.outcomes),
+        proposed=sum(outcome.proposed for outcome in summary.outcomes),
+        ready=bool(preview(run.project, names)[0]),
+        halted=summary.stop is not None and not isinstance(summary.stop, OutOfTime),
+    )
+    return _start(run, names, workflows)
+
+
+def _start(run: Run, names: list[str], workflows: list[str]) -> list[str]:
+    """Returns those that started."""
+    if workflows and not (run.project.forge and run.project.forge.token):
+        run.observer.warn("There is no forge or no token, so no workflow was started.")
+    component = names[0] if len(names) == 1 else "all"
+    # A forge may drop a queued dispatch for a newer one, so each test run looks at all that changed.
+    return [each for each in workflows if run.tracker.dispatch(each, "all" if each == chain.TEST_DEPLOY else component)]

@@ -1,0 +1,1 @@
+"""Forgejo, Gitea and GitHub behind one interface."""
