@@ -6,6 +6,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
 
+from support.fake_github import FakeGitHub  # noqa: E402
 from support.repo import monorepo  # noqa: E402
 
 fake_cursor = Path(__file__).parent / "support/fake_cursor.py"
@@ -22,6 +23,14 @@ def repo(tmp_path):
 @pytest.fixture
 def local_repo(tmp_path):
     return monorepo(tmp_path, remote=False)
+
+
+@pytest.fixture
+def github(repo):
+    """The forge of `repo`."""
+    with FakeGitHub() as fake:
+        repo.env |= fake.env
+        yield fake
 
 
 @pytest.fixture

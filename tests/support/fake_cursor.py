@@ -51,6 +51,8 @@ def work():
 
 
 def main():
+    if sys.argv[1:] == ["models"]:
+        sys.exit(FAILURES.get(mode if "CURSOR_API_KEY" in os.environ else "no_key"))
     with (out / "runs").open("a") as runs:
         print(os.environ.get("NIGHTCREW_TASK", "plan"), file=runs)
     (out / "pids").write_text(f"{os.getpid()}\n")

@@ -1,13 +1,20 @@
 """The files that are made from the code. Run this to write them."""
 
 import json
+import os
 from functools import cache
 from pathlib import Path
 
 import click
 
 from nightcrew.cli.main import nightcrew
+from nightcrew.config.components import load_components
+from nightcrew.config.load import load_settings
+from nightcrew.flows.setup.contents import BESIDE_THE_PACKAGE
+from nightcrew.flows.setup.record import Choices
+from nightcrew.flows.setup.workflows import NAMES, Workflows
 from nightcrew.store.schemas import DOCUMENTS, schema
+from nightcrew.system.repository import Repository
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -29,10 +36,28 @@ def help_pages(command, name, parent=None):
         yield from help_pages(command.get_command(context, each), each, context)
 
 
+def packaged_copies():
+    """A wheel holds only the package, and `init` vendors more than that."""
+    for name in BESIDE_THE_PACKAGE:
+        original = ROOT / name if name == "LICENSE" else ROOT / "tools/agent" / name
+        yield f"tools/agent/nightcrew/templates/vendored/{name}.txt", original.read_text("utf-8")
+
+
+def own_workflows():
+    settings = load_settings(ROOT, {}, {})
+    components = load_components(Repository.around(ROOT, os.environ), settings)
+    for forge in ("github", "forgejo"):
+        workflows = Workflows(ROOT, settings, components, Choices(forge=forge))
+        for name in NAMES:
+            yield f".{forge}/workflows/{name}", workflows.render(name)
+    yield ".forgejo/workflows/ci.yml", (ROOT / ".github/workflows/ci.yml").read_text("utf-8")
+
+
 @cache
 def generated():
     schemas = {f"docs/schemas/{name}.schema.json": json.dumps(schema(name), indent=2) + "\n" for name in DOCUMENTS}
-    return schemas | {"docs/commands.md": COMMANDS_INTRO + "".join(help_pages(nightcrew, "nightcrew"))}
+    commands = {"docs/commands.md": COMMANDS_INTRO + "".join(help_pages(nightcrew, "nightcrew"))}
+    return schemas | commands | dict(packaged_copies()) | dict(own_workflows())
 
 
 if __name__ == "__main__":

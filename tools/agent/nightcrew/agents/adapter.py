@@ -79,6 +79,9 @@ class Adapter(Protocol):
 
     def invocation(self, request: Request) -> Invocation: ...
 
+    def probe(self, scratch: Path) -> Invocation | None:
+        """A command that tries the key and spends nothing, if the CLI has one."""
+
     def events(self, line: str) -> list[Event]: ...
 
     def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:

@@ -28,6 +28,9 @@ class Command:
     def invocation(self, request: Request) -> Invocation:
         return Invocation(self.executable(), request.prompt, {"NIGHTCREW_MODEL": self._settings.model})
 
+    def probe(self, scratch: Path) -> None:
+        return None
+
     def events(self, line: str) -> list[Event]:
         return [Said(line)]
 

@@ -81,10 +81,7 @@ class Cursor:
     def invocation(self, request: Request) -> Invocation:
         argv = [*self.executable(), "-p", "--output-format", "stream-json", "--force", "--trust"]
         argv += ["--model", self._settings.model, "--workspace", str(request.workspace)]
-        # Cursor saves --model as the default, even when it refuses it.
-        env = {"CURSOR_CONFIG_DIR": str(request.scratch)}
-        if self._environ.get("CURSOR_API_KEY"):
-            env["AGENT_CLI_CREDENTIAL_STORE"] = "memory"
+        env = self._own_env(request.scratch)
         # Without this file Cursor uploads the repository for indexing.
         no_indexing = request.workspace / ".cursorindexingignore"
         if not no_indexing.exists() and not no_indexing.is_symlink():
@@ -93,6 +90,15 @@ class Cursor:
             return Invocation(argv, request.prompt, env)
         (request.workspace / ANSWERS / "prompt.md").write_text(request.prompt, "utf-8", errors="replace")
         return Invocation([*argv, f"Read {ANSWERS}/prompt.md and do what it says."], "", env)
+
+    def probe(self, scratch: Path) -> Invocation:
+        # `status` ignores API keys, and exits 0 when logged out.
+        return Invocation([*self.executable(), "models"], "", self._own_env(scratch))
+
+    def _own_env(self, scratch: Path) -> dict[str, str]:
+        # Cursor saves --model as the default, even when it refuses it.
+        env = {"CURSOR_CONFIG_DIR": str(scratch)}
+        return env | ({"AGENT_CLI_CREDENTIAL_STORE": "memory"} if self._environ.get("CURSOR_API_KEY") else {})
 
     def adapt(self, complaints: str) -> bool:
         """Some builds do not take the prompt from stdin."""

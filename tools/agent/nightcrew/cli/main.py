@@ -16,10 +16,13 @@ from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError
 # The summaries are repeated here, so that --help imports no command.
 COMMANDS = {
     "demo": "Show a whole run on a sample repository, with no key.",
+    "doctor": "Check the set-up, and say how to fix it.",
+    "init": "Set a repository up.",
     "plan": "Turn the backlog into tasks.",
     "run": "Turn tasks into checked commits.",
     "status": "Show what needs you, what is running and what is left.",
     "task": "List, show, create and retry tasks.",
+    "test": "Run the gates, and deploy what is green.",
 }
 _BUG = 70
 

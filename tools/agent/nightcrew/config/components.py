@@ -1,5 +1,6 @@
 """The project's components: those in the config, or else those that its manifests show."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -17,17 +18,32 @@ from nightcrew.system.repository import Repository
 _COMMANDS = ("setup", "lint", "test", "coverage")
 
 
-def load_components(repository: Repository, settings: Settings) -> Components:
-    root = repository.root
-
-    @cache
-    def discovered() -> dict[str, str]:
-        patterns = [f":(glob)**/{name}" for name in discovery.MANIFESTS]
-        listing = repository.git.but(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", "--", *patterns)
-        stored = {path.parent.name for path in root.glob(f"{layout.FOLDER}/*/*.json")}
+def discover(repository: Repository, *, untracked: bool = False, strict: bool = True) -> dict[str, str]:
+    """The folders of the packages, by the names that they would have as components."""
+    root, patterns = repository.root, [f":(glob)**/{name}" for name in discovery.MANIFESTS]
+    which = ["--cached", "--others", "--exclude-standard"] if untracked else []
+    listing = repository.git.but(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", *which, "--", *patterns)
+    stored = {path.parent.name for path in root.glob(f"{layout.FOLDER}/*/*.json")}
+    try:
         names = discovery.name_packages(discovery.find_packages(root, listing.fields), stored)
-        return {name: path for path, name in names.items()} or {"project": "."}
+    except BadFile:
+        if strict:
+            raise
+        return {}
+    return {name: path for path, name in names.items()} or {"project": "."}
 
+
+def suggested_commands(root: Path, path: str) -> list[str]:
+    """Those that the manifest in a folder calls for, if there is one that can be read."""
+    with suppress(BadFile):
+        if package := discovery.package_at(root, path):
+            return [package.setup, package.lint, package.test]
+    return []
+
+
+def load_components(repository: Repository, settings: Settings, *, untracked: bool = False) -> Components:
+    root = repository.root
+    discovered = cache(lambda: discover(repository, untracked=untracked))
     tables = settings.components or dict.fromkeys(discovered(), ComponentSettings())
     paths = {}
     for name, table in tables.items():

@@ -35,7 +35,7 @@ class _Overrides:
 
 
 def load_settings(root: Path, environ: Mapping[str, str], flags: Mapping[Key, object]) -> Settings:
-    file = _read_file(root / layout.CONFIG)
+    file = read_config(root)
     overrides = [
         _Overrides(("--" + key[-1].replace("_", "-"), key, value) for key, value in flags.items()),
         _Overrides((name, key, _from_variable(environ.get(name, "").strip())) for name, key in variables()),
@@ -65,7 +65,8 @@ def _from_variable(value: str) -> object:
     return value
 
 
-def _read_file(path: Path) -> dict[str, Any]:
+def read_config(root: Path) -> dict[str, Any]:
+    path = root / layout.CONFIG
     if not path.exists():
         return {}
     try:

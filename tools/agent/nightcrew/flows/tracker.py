@@ -37,6 +37,11 @@ class Tracker:
             self._warn(f"{otherwise}: {error}")
             return None
 
+    def ask_in_passing(self, question: Callable[["Forge"], object], otherwise: str) -> None:
+        """For one of many questions, where a forge that is down must not hold up each."""
+        if time.monotonic() >= self._rest_until:
+            self.ask(question, otherwise)
+
     def settle_pull_requests(self) -> None:
         store = self._project.store
         if self._project.forge and pull_requests.awaited(store.state(store.last_known_tip())):

@@ -1,6 +1,8 @@
 """The clean checkout in which commits are judged."""
 
 from nightcrew.judge.gates import GateRun, Gates
+from nightcrew.judge.reports.coverage import Coverage, read_coverage
+from nightcrew.judge.reports.report import Unreadable
 from nightcrew.model.component import Component, Components
 from nightcrew.system.checkout import Checkout
 from nightcrew.system.repository import Change, Repository
@@ -10,14 +12,14 @@ class Bench:
     def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
         self._repository, self._components, self._gates = repository, components, gates
         self.checkout = checkout
-        self._commit = ""
+        self._commit, self._loaded = "", 0.0
         self.setups: dict[str, GateRun] = {}
         """Those that have run since the commit was checked out."""
 
     def load(self, commit: str) -> None:
         self._commit, self.setups = "", {}
-        self.checkout.reset(commit)
-        self._commit = commit
+        self.checkout.reset(commit, only_caches=True)
+        self._commit, self._loaded = commit, (self.checkout.path / ".git").stat().st_ctime
 
     def set_up(self, commit: str, component: Component) -> GateRun | None:
         """Check `commit` out unless it is, and run `setup`, dependencies first. Returns the one that failed."""
@@ -33,6 +35,13 @@ class Bench:
     def run(self, commit: str, component: Component, gate: str, command: str) -> GateRun:
         """The gate's run, or that of a `setup` that failed before it."""
         return self.set_up(commit, component) or self._gates.run(self.checkout.path, component, gate, command)
+
+    def coverage(self, component: Component) -> Coverage:
+        path = self.checkout.path / component.path / component.coverage
+        # One that is committed, or lies in a cache, is of some other run.
+        if path.exists() and path.stat().st_ctime <= self._loaded:
+            raise Unreadable("was not written by this run")
+        return read_coverage(path)
 
     def leftovers(self, commit: str) -> list[Change]:
         """What the gates have changed in the checkout of `commit`."""

@@ -5,15 +5,18 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
 from nightcrew.judge.excerpt import Excerpt
+from nightcrew.judge.reports import console
+from nightcrew.judge.reports.read import read_report
+from nightcrew.judge.reports.report import Report
 from nightcrew.model.component import Component
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import GateResult
-from nightcrew.model.text import fenced, head, span
+from nightcrew.model.text import counted, fenced, head, span
 from nightcrew.system.files import locked
 from nightcrew.system.process import Process
 
@@ -42,19 +45,49 @@ class GateRun:
     output: str
     """Trimmed."""
     log: Path
+    report: Report | None = None
+    """None unless the command has a {report}."""
 
     @property
     def ok(self) -> bool:
-        return self.exit_code == 0
+        return self.exit_code == 0 and not self._contradiction
+
+    @property
+    def found_no_tests(self) -> bool:
+        if self.exit_code is None or (self.report and self.report.cases):
+            return False
+        if self.exit_code == 0:
+            return self.report is not None and not self.report.flaw
+        return console.says_no_tests(self.exit_code, self.output)
+
+    @property
+    def failing_tests(self) -> list[str]:
+        return (self.report.ids("failed") if self.report else []) or console.failing_tests(self.output)
 
     @property
     def cannot_run(self) -> bool:
         return self.exit_code in (126, 127) or (not self.ok and bool(_TOOL_MISSING.search(self.output)))
 
     @property
+    def ending(self) -> str:
+        if self.exit_code is None:
+            return f"timed out after {span(self.seconds)}"
+        if self.exit_code == 0 and self._contradiction:
+            return f"exited 0, but its report {self._contradiction}"
+        return "passed" if self.ok else "failed"
+
+    @property
     def headline(self) -> str:
-        how = f"timed out after {span(self.seconds)}" if self.exit_code is None else "failed"
-        return f"{self.gate} of {self.component} {how}"
+        return f"{self.gate} of {self.component} {self.ending}"
+
+    @property
+    def _contradiction(self) -> str:
+        """What keeps the report from showing a pass."""
+        if not self.report:
+            return ""
+        if failed := self.report.ids("failed"):
+            return f"has {counted(len(failed), 'failing test')}"
+        return self.report.flaw or ("" if self.report.cases else "lists no test")
 
     @property
     def quoted(self) -> str:
@@ -78,13 +111,19 @@ class Gates:
         log = self.watcher.new_log(f"{component.name}-{gate}.log")
         if not (root / component.path).is_dir():
             return GateRun(component.name, gate, command, 127, 0, f"There is no folder {component.path}.", log)
-        script = command.replace("{report}", shlex.quote(str(log.with_suffix(".report"))))
+        # Each run has a new path, so no report is ever stale.
+        report_file = log.with_suffix(".report")
+        script = command.replace("{report}", shlex.quote(str(report_file)))
         self.watcher.step(f"{gate} {component.name}")
-        with self._turn(component):
+        with self._turn(component.serial_gates and gate != "deploy"):
             started = time.monotonic()
             exit_code, output = self._execute(script, root / component.path, log)
             seconds = round(time.monotonic() - started, 2)
-        return GateRun(component.name, gate, command, exit_code, seconds, output, log)
+        report = read_report(report_file, root / component.path) if script != command else None
+        return GateRun(component.name, gate, command, exit_code, seconds, output, log, report)
+
+    def for_deploy(self, variables: Mapping[str, str]) -> Self:
+        return replace(self, env={**self.env, **variables})
 
     def _execute(self, script: str, folder: Path, log: Path) -> tuple[int | None, str]:
         excerpt, deadline, late = Excerpt(), time.monotonic() + self.timeout, False
@@ -103,8 +142,8 @@ class Gates:
         return None if late else process.exit_code, str(excerpt)
 
     @contextmanager
-    def _turn(self, component: Component) -> Iterator[None]:
-        while component.serial_gates:
+    def _turn(self, serial: bool) -> Iterator[None]:
+        while serial:
             with locked(self.serial_lock, wait=False) as held:
                 if held:
                     yield

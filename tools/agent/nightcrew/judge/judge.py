@@ -9,6 +9,7 @@ from nightcrew.judge.gates import GateRun
 from nightcrew.judge.policy import Policy
 from nightcrew.judge.verdict import Parked, Passed, Rejected, Verdict
 from nightcrew.model.component import Component, Components
+from nightcrew.model.fingerprint import affected_by
 from nightcrew.model.task import Status, Task
 from nightcrew.model.text import one_line
 from nightcrew.model.work import Work
@@ -41,7 +42,7 @@ class Judge:
         if breaches := self.policy.breaches(work, home, rewritten):
             detail = "\n".join(f"- {breach}. {breach.advice}" for breach in breaches)
             return Rejected(work, "; ".join(map(str, breaches)), detail)
-        affected = self.components.with_dependants({home.name} | self.components.touched(paths))
+        affected = affected_by(paths, self.components, home)
         steps = [(each, gate, command) for each in affected for gate, command in each.checks.items()]
         runs = []
         self.bench.load(work.commit)

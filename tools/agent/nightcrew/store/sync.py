@@ -95,4 +95,6 @@ class Sync:
             refusal = self._checkout.fast_forward(tip.code)
             if refusal and not self._warned and not self._repository.is_ancestor(tip.code, "HEAD"):
                 self._warned = True
-                self._warn(f"Your checkout stays where it is: {refusal}. `git pull --rebase` brings it forward.")
+                self._warn(
+                    f"Your checkout stays where it is: {refusal}. `git pull --rebase --autostash` brings it forward."
+                )

@@ -33,6 +33,11 @@ __pycache__/
 .dart_tool/
 node_modules/
 """
+# Their tools notice when a source is gone. Any other ignored file could stand in for one.
+_CACHES = (
+    *("node_modules", ".yarn", ".pnpm-store", ".dart_tool", ".pub-cache", "Pods", ".gradle", "target"),
+    *(".venv", "venv", ".tox", ".nox", "__pycache__", ".mypy_cache", ".ruff_cache", ".cache"),
+)
 # The project's settings that make no sense for a second work tree.
 _PLAIN_INDEX = (
     *(
@@ -60,13 +65,18 @@ class Checkout:
             GIT_INDEX_FILE=str(self._index),
         )
 
-    def reset(self, commit: str, *, head: str | None = None) -> None:
-        """Make the files those of `commit`, keeping ignored caches. Git inside sees `head` as checked out."""
+    def reset(self, commit: str, *, head: str | None = None, only_caches: bool = False) -> None:
+        """Make the files those of `commit`. Git inside sees `head` as checked out.
+
+        Ignored files stay; with `only_caches`, just those of package managers and compilers.
+        """
         try:
             self._switch(commit)
         except (GitError, OSError):
             self.wipe()
             self._switch(commit)
+        if only_caches:
+            self._git("clean", "-ffdqx", *(f"--exclude={name}/" for name in _CACHES))
         self._make_git_dir(head or commit, same_files=head in (None, commit))
         submodules.fill(self._repository, commit, self.path, self._private / "submodules")
         self._fill_copies()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
-from nightcrew.model.text import head, listed
+from nightcrew.model.text import head, listed, one_line
 from nightcrew.system.git import Reply
 from nightcrew.system.repository import Repository
 
@@ -77,13 +77,32 @@ class Remote:
         repository, tracking = self.repository, self.tracking(branch)
         # A shallow clone of another branch would otherwise fetch all of this one's history.
         limit = [f"--depth={depth}"] if repository.is_shallow and not repository.resolve(tracking) else []
-        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", *limit]
-        reply = repository.git.attempt("fetch", *options, "--", self.name, f"+refs/heads/{branch}:{tracking}")
+        reply = self._fetch(limit, f"+refs/heads/{branch}:{tracking}")
         if reply.ok:
             return repository.resolve(tracking)
         if "couldn't find remote ref" in reply.stderr:
             return None
         raise self._failure(reply)
+
+    def fetch_revision(self, revision: str) -> None:
+        """Get the commit, branch or tag that a revision starts from, if the remote has one."""
+        name = re.split("[~^]", revision)[0]
+        if self.repository.resolve(name) or not self.repository.git.attempt("check-ref-format", f"x/{name}").ok:
+            return
+        if re.fullmatch("[0-9a-f]{40,64}", name):
+            self._fetch(["--depth=1"] * self.repository.is_shallow, name)
+        elif not self._fetch([], f"refs/tags/{name}:refs/tags/{name}").ok:
+            self.fetch(name.removeprefix(f"{self.name}/"))
+
+    def deepen(self, depth: int) -> None:
+        """Fetch more history behind all that a shallow clone has."""
+        edges = (self.repository.common_dir / "shallow").read_text().split()
+        if not self._fetch([f"--depth={depth}"], *edges).ok and not (reply := self._fetch([f"--depth={depth}"])).ok:
+            raise self._failure(reply)
+
+    def _fetch(self, options: list[str], *refspecs: str) -> Reply:
+        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        return self.repository.git.attempt("fetch", *quiet, *options, "--", self.name, *refspecs)
 
     def push(self, commits: Mapping[str, str]) -> bool:
         """Fast-forward branches, all or none. False means a lost race or an unknown outcome."""
@@ -103,10 +122,18 @@ class Remote:
             return True
         said = f"{reply.text}\n{reply.stderr}"
         if "[remote rejected]" in said and "[rejected]" not in said and not _LOST_RACE.search(said):
-            raise Refused(f"{self.name} refused the push to {listed(commits)}:\n{head(said.strip(), 1500)}")
+            reasons = re.findall(r"(?m)^remote: *(\S.*?) *$", said) or re.findall(r"\[remote rejected\] \((.*)\)", said)
+            raise Refused(f"{self.name} refused the push to {listed(commits)}: {one_line(' '.join(reasons), 1500)}")
         if _NO_ACCESS.search(reply.stderr):
             raise self._failure(reply)
         return False
+
+    def try_push(self, commit: str, branch: str) -> None:
+        """Raises unless the remote lets us push at all. Nothing is sent, so its hooks have no say."""
+        options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        reply = self.repository.git.attempt("push", *options, "--", self.name, f"{commit}:refs/heads/{branch}")
+        if not reply.ok:
+            raise self._failure(reply)
 
     def _failure(self, reply: Reply) -> NightcrewError:
         said = head(reply.stderr, 1500)

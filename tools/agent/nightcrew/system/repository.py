@@ -3,15 +3,18 @@
 import hashlib
 import os
 import re
+import shutil
+import tempfile
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
-from nightcrew.system.git import Git
+from nightcrew.system.git import Git, nul_joined
 
 LINK, SUBMODULE, FILE = "120000", "160000", "100644"
 
@@ -60,7 +63,24 @@ class Repository:
         return reply.text.removeprefix("refs/heads/") if reply.ok else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return self.git.attempt("merge-base", "--is-ancestor", older, newer).ok
+        return self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
+
+    def ignored(self, paths: list[str]) -> list[str]:
+        git = self.git.but(GIT_LITERAL_PATHSPECS="0")
+        return git.attempt("check-ignore", "-z", "--stdin", stdin=nul_joined(paths)).fields
+
+    def is_pushed(self, commit: str) -> bool:
+        return bool(self.git("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes").text)
+
+    def work_tree_commit(self, head: str) -> str:
+        """The work tree, without its ignored files, as a commit on `head` that no ref points to."""
+        with tempfile.TemporaryDirectory() as scratch:
+            git = self.git.but("core.splitIndex=false", GIT_INDEX_FILE=f"{scratch}/index")
+            with suppress(FileNotFoundError):
+                shutil.copy2(self.git_dir / "index", scratch)
+            git.attempt("add", "--all", "--ignore-errors")
+            files = {path: new for path, _, new in self.changes(head, git("write-tree").text)}
+        return self.commit(head, files, "Uncommitted changes", "nightcrew <>") if files else head
 
     @property
     def is_shallow(self) -> bool:

@@ -1,0 +1,109 @@
+"""`nightcrew test`"""
+
+from textwrap import indent
+from typing import Any
+
+import click
+
+from nightcrew.cli import options
+from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.watching import watching
+from nightcrew.flows.project import Access
+from nightcrew.flows.run import Run
+from nightcrew.flows.test import Wish, test_and_deploy
+from nightcrew.flows.tested import Tested, TestSummary
+from nightcrew.model import layout
+from nightcrew.model.text import listed, tail
+
+_COLOURS = {"green": "green", "red": "red", "unchecked": "yellow"}
+
+
+@click.command("test")
+@click.argument("component", required=False)
+@click.option("--since", metavar="REV", default="", help="Test what changed since this commit.")
+@click.option("--deploy", is_flag=True, help="Deploy what is green to staging.")
+@click.option("--force", is_flag=True, help="Take components that have not changed too.")
+@options.local
+@options.json
+@click.pass_obj
+def command(terminal: Terminal, /, component: str | None, since: str, deploy: bool, force: bool, local: bool) -> int:
+    """Run the gates, and deploy what is green.
+
+    Runs setup, lint and test of COMPONENT on a clean copy of your checkout. Without COMPONENT it takes those
+    that changed since their last green run, and those that depend on them. Only a pushed commit of the
+    configured branch counts as a green run, files issues or deploys.
+
+    \b
+    Example:
+      nightcrew test --since HEAD~3
+    """
+    project = options.project(terminal, Access(local=local, online=True, as_bot=True))
+    named = component not in (None, "", "all") and not since
+    with watching(terminal) as observer:
+        run = Run(project, observer)
+        summary = test_and_deploy(run, Wish(project.components.select(component), since, force or named, deploy))
+    if summary.stop:
+        terminal.error(str(summary.stop), "stopped")
+    if terminal.wants_json:
+        terminal.json(_as_json(summary))
+    else:
+        _show(terminal, summary, since or "the last green run")
+    return summary.exit_code
+
+
+def _show(terminal: Terminal, summary: TestSummary, since: str) -> None:
+    terminal.say(Styled(f"Tested at {summary.commit[:8]}:{'' if summary.tested else ' nothing'}", "bold"))
+    rows: list[list[Part]] = [[t.component, Styled(t.result, _COLOURS[t.result]), t.headline] for t in summary.tested]
+    terminal.table(rows, "  ")
+    for tested in summary.tested:
+        _show_failures(terminal, tested)
+    for tested in summary.tested:
+        if tested.deploy == "deployed":
+            terminal.say(Styled(f"Deployed to staging: {tested.component}", "green"))
+        elif tested.deploy == "skipped":
+            terminal.say(f"Not deployed: {tested.component}, since {tested.deploy_reason}.")
+        elif tested.deploy == "failed":
+            terminal.say(Styled(f"The deploy of {tested.component} failed:", "red"))
+            terminal.say(indent(tested.deploy_reason, "  | "))
+    if summary.unchanged:
+        terminal.say(f"Unchanged since {since}: {listed(summary.unchanged)}. --force takes them too.")
+    if summary.not_recorded:
+        terminal.say(Styled(f"Not recorded, since {summary.not_recorded}.", "dim"))
+
+
+def _show_failures(terminal: Terminal, tested: Tested) -> None:
+    for run in tested.failed:
+        terminal.say(Styled(f"{run.headline}:", "red"))
+        terminal.say(indent(f"$ {run.command}\n{tail(run.output, 2500)}", "  | "))
+        if run.gate == "test" and run.failing_tests:
+            terminal.say(f"  failing: {listed(run.failing_tests, 20)}")
+        if run.cannot_run:
+            terminal.say(f"  Install what it needs, or correct [components.{run.component}] in {layout.CONFIG}.")
+        terminal.say(Styled(f"  log: {run.log}", "dim"))
+
+
+def _as_json(summary: TestSummary) -> dict[str, Any]:
+    return {
+        "commit": summary.commit,
+        "components": list(map(_tested_json, summary.tested)),
+        "unchanged": summary.unchanged,
+        "not_recorded": summary.not_recorded or None,
+        "stopped": str(summary.stop) if summary.stop else None,
+        "exit_code": summary.exit_code,
+    }
+
+
+def _tested_json(tested: Tested) -> dict[str, Any]:
+    coverage = tested.coverage
+    return {
+        "name": tested.component,
+        "result": tested.result,
+        "gates": [
+            {"gate": run.gate, "ok": run.ok, "exit_code": run.exit_code, "seconds": run.seconds, "log": run.log}
+            for run in tested.runs
+        ],
+        "tests": tested.figures,
+        "failing": tested.failing_tests,
+        "coverage": {**coverage._asdict(), "percent": coverage.percent} if coverage else None,
+        "deploy": {"status": tested.deploy, "reason": tested.deploy_reason} if tested.deploy else None,
+    }

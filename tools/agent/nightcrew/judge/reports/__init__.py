@@ -1,0 +1,1 @@
+"""What test runners say about their tests, and about coverage."""

@@ -1,0 +1,43 @@
+"""JUnit XML. Its totals often disagree with its cases, so only the cases are read."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from nightcrew.judge.reports.files import parse_xml
+from nightcrew.judge.reports.report import Case, Outcome, Report, Unreadable
+
+_DEEPEST = 100
+
+
+def read(text: str, folder: str) -> Report:
+    root = parse_xml(text)
+    if root.tag not in ("testsuites", "testsuite"):
+        raise Unreadable(f"is XML, but not JUnit's: it starts with <{root.tag}>")
+    return Report.of(_cases(root, ()), folder)
+
+
+def _cases(parent: Element, suites: tuple[str, ...]) -> Iterator[Case]:
+    if len(suites) > _DEEPEST:
+        raise Unreadable(f"nests suites more than {_DEEPEST} deep")
+    suites = (*suites, parent.get("name", "") if parent.tag == "testsuite" else "")
+    for child in parent:
+        if child.tag == "testcase":
+            yield Case(_group(child, suites), child.get("name", ""), _outcome(child))
+        elif child.tag in ("testsuite", "testsuites"):
+            yield from _cases(child, suites)
+
+
+def _group(case: Element, suites: tuple[str, ...]) -> str:
+    classname = case.get("classname", "").strip()
+    # Node calls every class "test", and jest-junit repeats the name there.
+    if classname not in ("", "test", case.get("name", "").strip()):
+        return classname
+    return " > ".join(filter(None, (case.get("file"), *suites)))
+
+
+def _outcome(case: Element) -> Outcome:
+    skipped, failed = case.find("skipped"), any(child.tag in ("failure", "error") for child in case)
+    # Node gives a failing todo both marks.
+    if skipped is not None and (not failed or skipped.get("type") == "todo"):
+        return "skipped"
+    return "failed" if failed else "passed"

@@ -1,0 +1,47 @@
+"""Which files bear on a component, and whether they have changed. It needs no history."""
+
+import hashlib
+import re
+from collections.abc import Collection, Mapping
+
+from nightcrew.model import layout
+from nightcrew.model.component import Component, Components
+
+# Outside the components, any file may be one that their gates read, except these.
+_NEVER_READ = re.compile(
+    rf"(docs?|\.github|\.forgejo|\.gitea|\.cursor|\.vscode|\.idea|{layout.VENDORED})/.*"
+    r"|(.*/)?(LICEN[CS]E|COPYING|NOTICE|AUTHORS|README|CHANGELOG)[^/]*|.*\.(md|rst|adoc)",
+    re.I | re.S,
+)
+
+
+def is_common(path: str, components: Components) -> bool:
+    """Whether a file belongs to no component, and so may matter to all."""
+    return not (components.owners(path) or path.startswith(layout.FOLDER + "/") or _NEVER_READ.fullmatch(path))
+
+
+def affected_by(paths: Collection[str], components: Components, home: Component) -> list[Component]:
+    """The components whose gates must judge a change to these files."""
+    if any(is_common(path, components) for path in paths):
+        return list(components)
+    return components.with_dependants({home.name} | components.touched(paths))
+
+
+def fingerprints(files: Mapping[str, object], components: Components) -> dict[str, str]:
+    """For each component, a digest of its commands and of the files that bear on it. `files` are ids by path."""
+    common, own = hashlib.sha256(), {component.name: hashlib.sha256() for component in components}
+    for path, entry in files.items():
+        line = f"{path}\0{entry}\0".encode(errors="surrogateescape")
+        if is_common(path, components):
+            common.update(line)
+        elif not path.startswith(layout.FOLDER + "/"):
+            for component in components:
+                if component.holds(path):
+                    own[component.name].update(line)
+
+    def digest(component: Component) -> str:
+        commands = (component.setup, component.lint, component.test, component.deploy)
+        parts = sorted(own[each.name].hexdigest() for each in components.with_dependencies([component.name]))
+        return hashlib.sha256("\0".join([common.hexdigest(), *parts, *commands]).encode()).hexdigest()[:20]
+
+    return {component.name: digest(component) for component in components}
