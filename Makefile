@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test lint demo format generated
+.PHONY: test e2e lint demo format generated
 
 test: lint
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --ignore tests/e2e
+
+e2e: .venv/ready
+	.ci/with-tools $(BIN)/pytest -q -n auto tests/e2e
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -85,12 +85,12 @@ def test_a_forge_that_is_down_stops_no_landing(repo, github):
 
 
 def test_an_issue_holds_text_as_text_and_no_secret(repo, github):
-    repo.add_tasks({"title": "Tell @everyone <!-- x -->", "verify": f"echo '``` {TOKEN}'; seq 99999; false"})
+    repo.add_tasks({"title": "Tell @everyone <!-- x -->", "verify": f"seq 99999; echo '``` {TOKEN}'; false"})
     repo("run", "--max-retries=1", code=1)
     (issue,) = github.issues()
     assert TOKEN not in str(issue)
     assert "`Tell @everyone <!-- x -->`" in issue["body"]
-    assert "````\n$ echo" in issue["body"]
+    assert "\n``` ***\n[exit code 1]\n````" in issue["body"]
 
 
 def test_a_spent_quota_is_an_issue_until_the_agent_works_again(cursor_repo, github):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from support.repo import NIGHTCREW
 
 
-def on_terminal(repo, *args, **env):
+def on_terminal(repo, *args, typed="", **env):
     """All that the command writes to a terminal of 80 columns."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
@@ -20,6 +20,7 @@ def on_terminal(repo, *args, **env):
         os.fdopen(ours, "rb", 0) as screen,
     ):
         os.close(theirs)
+        os.write(ours, typed.encode())
         written = b""
         # Linux reports the end of a terminal as an error.
         with suppress(OSError):

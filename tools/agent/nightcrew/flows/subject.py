@@ -91,8 +91,9 @@ def is_superseded(project: Project, tip: str, component: str, ours: Green, their
 
 def _off_branch(project: Project, head: str) -> str:
     repository, branch = project.repository, project.store.branch
-    ref = project.environment.variables.get("GITHUB_REF") or f"refs/heads/{repository.current_branch() or branch}"
-    if ref != f"refs/heads/{branch}" or repository.current_branch() not in (None, branch):
+    # Gitea's dispatch event names the branch as the request did, with or without the prefix.
+    ref = project.environment.variables.get("GITHUB_REF", "").removeprefix("refs/heads/")
+    if ref not in ("", branch) or repository.current_branch() not in (None, branch):
         return f"this is not the branch {branch}"
     tip = project.store.latest_tip().code
     if repository.is_ancestor(tip, head) and tip != head:

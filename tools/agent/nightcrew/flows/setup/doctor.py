@@ -37,6 +37,11 @@ def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool
     project = run.project
     yield from _check("config", lambda: _config(project))
     yield from _check("push rights", lambda: _push_rights(project))
+    try:
+        project.store.last_known_tip()
+    except NightcrewError:
+        # That has just been reported, and every later check would only repeat it.
+        return
     yield from _check("task lists", lambda: _task_lists(project))
     yield from _check("agent", lambda: _agent(run))
     yield from _check("token", lambda: ci_checks.token(project))
@@ -108,10 +113,14 @@ def _agent(run: Run) -> Iterator[Finding]:
 def _gates(run: Run) -> Iterator[Finding]:
     project = run.project
     commit = project.store.last_known_tip().code
+    broken: set[str] = set()
     with run.stoppable(), hire(run) as worker:
         for component in project.components:
             worker.begin(component.name, "Try the gates", "doctor")
-            failed = worker.bench.set_up(commit, component)
+            if failed := worker.bench.set_up(commit, component):
+                if failed.component in broken:
+                    continue
+                broken.add(failed.component)
             runs = [failed] if failed else [worker.bench.run(commit, component, *c) for c in component.checks.items()]
             problems = [_gate_problem(each) for each in runs if not each.ok]
             if not component.test:

@@ -1,0 +1,182 @@
+"""A real Gitea on loopback, with act as its runner."""
+
+import getpass
+import json
+import os
+import socket
+import sqlite3
+import subprocess
+from contextlib import closing, suppress
+
+import httpx
+
+from support.repo import wait_for
+
+PASSWORD = "throwaway-password-1"
+_WAITING = 5
+
+_INI = """\
+RUN_USER = {user}
+RUN_MODE = prod
+WORK_PATH = {folder}
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = {url}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+PATH = {folder}/gitea.db
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 20000
+[security]
+INSTALL_LOCK = true
+[actions]
+ENABLED = true
+DEFAULT_ACTIONS_URL = self
+[cron.update_checker]
+ENABLED = false
+"""
+
+
+class Gitea:
+    """`ada` owns the repositories. The token of `bot` stands for the automatic one."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.folder, self.url = folder, f"http://127.0.0.1:{port}"
+        (folder / "app.ini").write_text(_INI.format(user=getpass.getuser(), folder=folder, port=port, url=self.url))
+        self._command = ["gitea", f"--config={folder}/app.ini", f"--work-path={folder}", f"--custom-path={folder}/c"]
+        self._env = {"PATH": os.environ["PATH"], "HOME": str(folder), "USER": getpass.getuser()}
+        self.http = httpx.Client(base_url=f"{self.url}/api/v1", trust_env=False, timeout=60)
+
+    def __enter__(self):
+        self._run("migrate")
+        for name in ("ada", "bot", "stranger"):
+            details = [f"--username={name}", f"--password={PASSWORD}", f"--email={name}@example.invalid"]
+            self._run("admin", "user", "create", *details, "--must-change-password=false")
+        self.tokens = {name: self.new_token(name) for name in ("ada", "bot", "stranger")}
+        with (self.folder / "web.log").open("w") as log:
+            self._server = subprocess.Popen([*self._command, "web"], env=self._env, stdout=log, stderr=log)
+        try:
+            wait_for(self._is_up)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self._server.kill()
+        self._server.wait()
+
+    def new_token(self, user, scopes="write:repository,write:issue"):
+        details = [f"--username={user}", f"--token-name={scopes}", f"--scopes={scopes}"]
+        return self._run("admin", "user", "generate-access-token", *details, "--raw").split()[-1]
+
+    def query(self, sql, *values):
+        with closing(sqlite3.connect(self.folder / "gitea.db")) as database:
+            return database.execute(sql, values).fetchall()
+
+    def _run(self, *args):
+        done = subprocess.run([*self._command, *args], env=self._env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def _is_up(self):
+        with suppress(httpx.TransportError):
+            return self.http.get(f"{self.url}/api/healthz").is_success
+
+
+class Hosted:
+    """A `Repo` on the Gitea."""
+
+    def __init__(self, gitea, repo, name):
+        self.gitea, self.repo, self.name = gitea, repo, name
+        self.api_url = f"{gitea.url}/api/v1/repos/ada/{name}"
+        self.secrets, self.variables = {}, {}
+        self._seen, self._jobs = 0, 0
+        gitea.http.post("/user/repos", json={"name": name}, auth=("ada", PASSWORD)).raise_for_status()
+        self.api("PUT", "/collaborators/bot", permission="write")
+        repo.git("remote", "add", "origin", f"{gitea.url}/ada/{name}.git".replace("//", f"//ada:{PASSWORD}@"))
+        repo.remote = gitea.folder / f"data/gitea-repositories/ada/{name}.git"
+
+    def api(self, method, path, user="ada", **body):
+        headers = {"Authorization": f"token {self.gitea.tokens[user]}"}
+        reply = self.gitea.http.request(method, self.api_url + path, json=body or None, headers=headers)
+        assert reply.is_success, reply.text
+        return reply.json() if reply.content else None
+
+    def issues(self, state="open"):
+        return {issue["title"]: issue for issue in self.api("GET", f"/issues?type=issues&state={state}")}
+
+    def curl(self, workflow, component):
+        headers = ["-H", f"Authorization: token {self.gitea.tokens['ada']}", "-H", "Content-Type: application/json"]
+        body = json.dumps({"ref": "main", "inputs": {"component": component}})
+        url = f"{self.api_url}/actions/workflows/{workflow}/dispatches"
+        subprocess.run(["curl", "-fsS", "--noproxy", "*", *headers, "-d", body, url], check=True)
+
+    def run_queue(self):
+        """Run what is queued, and what that starts, until nothing is left."""
+        wait_for(self._next_run)
+        jobs = []
+        while queued := self._next_run():
+            self._seen = queued[0]
+            jobs.append(self._act(*queued[1:]))
+            assert len(jobs) < 12, "the chain loops"
+        return jobs
+
+    def _next_run(self):
+        # The API does not give a run's inputs. A push with the automatic token would start nothing.
+        rows = self.gitea.query(
+            """SELECT run.id, workflow_id, event, event_payload, commit_sha FROM action_run run
+            JOIN repository ON repository.id = repo_id JOIN user ON user.id = trigger_user_id
+            WHERE repository.name = ? AND run.id > ? AND run.status = ? AND NOT (event = 'push' AND user.name = 'bot')
+            ORDER BY run.id""",
+            self.name,
+            self._seen,
+            _WAITING,
+        )
+        return rows[0] if rows else None
+
+    def _act(self, workflow, event, payload, commit):
+        self._jobs += 1
+        repo, url, place = self.repo, self.gitea.url, self.repo.folder / f"job-{self._jobs}"
+        checkout = place / "checkout"
+        checkout.mkdir(parents=True)
+        for command in (
+            ["init", "-q"],
+            ["remote", "add", "origin", f"{url}/ada/{self.name}"],
+            ["fetch", "-q", "--depth=1", "origin", f"+{commit}:refs/remotes/origin/main"],
+            ["checkout", "-q", "-B", "main", "origin/main"],
+        ):
+            repo.git(*command, cwd=checkout)
+        (place / "event.json").write_text(payload)
+        env = {"GITHUB_SERVER_URL": url, "GITHUB_API_URL": f"{url}/api/v1", "GITHUB_REPOSITORY": f"ada/{self.name}"}
+        given = {
+            "env": env,
+            "secret": {"GITHUB_TOKEN": self.gitea.tokens["bot"], **self.secrets},
+            "var": self.variables,
+        }
+        # Left to its defaults, act looks for Docker and for updates, and listens on the outward address.
+        offline = ["--container-daemon-socket=-", "--action-offline-mode", "--no-cache-server"]
+        offline += ["--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"]
+        options = [f"--{kind}={name}={value}" for kind, values in given.items() for name, value in values.items()]
+        options += [f"--workflows=.github/workflows/{workflow}", f"--eventpath={place}/event.json", "--json"]
+        alone = {"HOME": str(place), "ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{place}/none.sock"}
+        command = ["act", event, "--platform=ubuntu-latest=-self-hosted", *offline, *options]
+        done = subprocess.run(command, cwd=checkout, env=repo.env | alone, capture_output=True, text=True, timeout=300)
+        return Job(workflow, done)
+
+
+class Job:
+    def __init__(self, workflow, done):
+        records = [json.loads(line) for line in (done.stdout + done.stderr).splitlines() if line.startswith("{")]
+        self.workflow, self.ok = workflow, done.returncode == 0
+        self.log = "\n".join(record["msg"].rstrip() for record in records)
+        self.summary = "".join(record["content"] for record in records if record.get("command") == "summary")
+        self.commands = {record["command"] for record in records if "command" in record}
+        print(f"--- {workflow}\n{self.log}")

@@ -1,0 +1,57 @@
+"""`nightcrew doctor`"""
+
+import pytest
+
+from support.repo import CONFIG, Repo
+
+
+def problems(repo, code=2, **env):
+    checks = repo("doctor", "--json", code=code, **env).json["checks"]
+    return [(check["name"], f"{check['detail']} {check['fix']}") for check in checks if check["status"] != "ok"]
+
+
+@pytest.fixture
+def ready(cursor_repo):
+    cursor_repo("init", "--source=https://example.invalid/n.git")
+    cursor_repo.git("add", "-A")
+    cursor_repo.git("commit", "-qm", "Set up")
+    cursor_repo.git("push", "-q")
+    return cursor_repo
+
+
+def test_a_sound_set_up_passes_and_nothing_changes(ready, github):
+    before = ready.published("for-each-ref")
+    assert problems(ready, code=0) == []
+    assert (ready.published("for-each-ref"), github.items, github.dispatches) == (before, [], [])
+
+
+@pytest.mark.parametrize(
+    ("files", "check", "said"),
+    [
+        ({CONFIG: "[limits]\nmax_retrys = 1\n"}, "config", "max_retries"),
+        ({"ai_docs/agent/web/task_list.json": "{"}, "task lists", "task_list.json"),
+        ({".github/workflows/agent-planning.yml": "on: push\n"}, "workflows", "nightcrew init"),
+    ],
+)
+def test_a_broken_file_is_named_with_its_fix(ready, files, check, said):
+    ready.write(files)
+    ((name, text),) = problems(ready)
+    assert (name, said in text) == (check, True)
+
+
+def test_a_refused_key_and_a_refused_token_are_both_found(ready, github):
+    found = problems(ready, FAKE_CURSOR="bad_key", NIGHTCREW_FORGE_TOKEN="wrong")
+    assert [name for name, _ in found] == ["agent", "token"]
+
+
+def test_a_dependency_that_cannot_be_set_up_is_reported_once(ready):
+    ready.configure(common={"setup": "no-such-tool"})
+    ((name, text),) = problems(ready)
+    assert (name, "no-such-tool" in text) == ("gates", True)
+
+
+def test_a_repository_without_a_commit_is_reported_once(tmp_path):
+    empty = Repo(tmp_path)
+    empty.root.mkdir()
+    empty.git("init", "-q")
+    assert len(problems(empty)) == 1
