@@ -28,6 +28,8 @@ def test_items_are_boxes_and_top_level_bullets():
         ("Add a serch box", "Add a search box to the header", False),
         ("添加搜索框", "在首页添加搜索框", False),
         ("Export decks as CSV", "Export decks as PDF", True),
+        ("Add dark mode", "Add a keyboard shortcut to toggle dark mode", True),
+        ("Fix crash on Android", "Fix crash in CSV export on Android", True),
         ("Export decks", "Import decks", True),
         ("Fix bug 12", "Fix bug 13", True),
     ],
@@ -37,3 +39,11 @@ def test_a_rewording_is_not_new_but_another_wish_is(planned, written, is_new):
     state.add("web", Task(title="Task", backlog_item=BacklogItem(text=planned)))
     [item] = match(read_items(f"- [ ] {written}"), state, "web").items
     assert item.is_new == is_new
+
+
+def test_plain_bullets_under_done_are_ticked():
+    assert [item.ticked for item in read_items("## ✅ Done\n- One\n- [ ] Two\n## Next\n- Three")] == [
+        True,
+        False,
+        False,
+    ]

@@ -129,3 +129,11 @@ def test_a_single_project_needs_no_component_name(repo):
     repo("task", "create", "By hand")
 
     assert list(repo.tasks("shop")) == ["shop-1", "shop-2"]
+
+
+def test_an_item_of_a_shared_backlog_is_not_done_once_for_each_component(repo):
+    repo.commit({"tasks.md": "- [ ] Add dark mode\n"})
+    repo.planner([{"title": "Add dark mode", "acceptance_criteria": ["It is dark"], "backlog_item": "B1"}])
+    plans = repo("plan", "--json").json["plans"]
+    assert [len(plan["added"]) for plan in plans] == [1, 0, 0]
+    assert "Other components do their part in" in repo.prompt(2)

@@ -265,3 +265,25 @@ def test_keys_and_tokens_reach_only_who_needs_them_and_are_masked(repo):
     for written in (run.text, logs, repo.published("log", "--all", "-p")):
         assert "***" in written
         assert secrets["MY_API_KEY"] not in written
+
+
+def test_one_bad_field_does_not_lose_the_rest_of_the_answer(repo):
+    repo.add_tasks("Add search")
+    repo.agent("""answer '{"deleted": [], "blocked": "Which index?"}'""")
+    repo("run")
+    assert (repo.task()["status"], repo.task()["reason"]) == ("blocked", "Which index?")
+
+
+def test_what_an_earlier_gate_built_cannot_stand_in_for_a_deleted_source(repo):
+    repo.configure(web={"test": "cp app.txt built.ignored; test -e built.ignored"})
+    repo.add_tasks("Tidy up")
+    repo.agent("""rm web/app.txt; answer '{"deleted": {"web/app.txt": "unused"}}'""")
+    repo("run", "--max-retries=1", code=1)
+    assert repo.landings == []
+
+
+def test_a_file_outside_the_components_is_judged_by_all_of_them(repo):
+    repo.configure(backend={"test": "! grep -s BUG ../shared.cfg"})
+    repo.add_tasks("Tune")
+    repo.agent("echo BUG > shared.cfg")
+    assert "test of backend failed" in repo("run", "--max-retries=1", code=1).stderr

@@ -156,3 +156,16 @@ def test_when_the_tip_moves_under_the_agent(repo, theirs, gate_runs, agent_runs)
     assert {*theirs, "web/web-1.txt"} <= repo.files()
     assert repo.file("web/web-1.txt") == "done"
     assert ((repo.out / "gates").read_text().count("\n"), len(repo.runs)) == (gate_runs, agent_runs)
+
+
+def test_an_emptied_task_list_wipes_nothing(repo):
+    repo.add_tasks("Keep me")
+    repo.write({"ai_docs/agent/web/task_list.json": ""})
+    assert "is empty" in repo("run", code=2).stderr
+    assert list(repo.tasks()) == ["web-1"]
+
+
+def test_a_misspelt_key_of_a_task_is_pointed_out(repo):
+    repo.add_tasks({"title": "One", "verfy": "false", "depends_on": [], "colour": "red"})
+    said = repo("run", "--dry-run").stderr
+    assert ('"verify"?' in said, '"dependencies"?' in said, "colour" in said) == (True, True, False)

@@ -131,10 +131,12 @@ class Hosted:
 
     def _next_run(self):
         # The API does not give a run's inputs. A push with the automatic token would start nothing.
+        # Gitea handles a push later, and runs one that has been overtaken on the newer commit too.
         rows = self.gitea.query(
             """SELECT run.id, workflow_id, event, event_payload, commit_sha FROM action_run run
             JOIN repository ON repository.id = repo_id JOIN user ON user.id = trigger_user_id
             WHERE repository.name = ? AND run.id > ? AND run.status = ? AND NOT (event = 'push' AND user.name = 'bot')
+            AND coalesce(json_extract(event_payload, '$.after'), commit_sha) = commit_sha
             ORDER BY run.id""",
             self.name,
             self._seen,

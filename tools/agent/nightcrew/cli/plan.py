@@ -14,6 +14,8 @@ from nightcrew.flows.run import Run
 from nightcrew.model.issue import LABEL
 from nightcrew.model.text import counted, one_line
 
+_IF_NEW = "If it is a new wish, use `nightcrew task create`."
+
 
 @click.command("plan")
 @click.argument("component", required=False)
@@ -88,6 +90,8 @@ def _report(terminal: Terminal, project: Project, planned: Planned) -> None:
             terminal.say(name, f"there is no backlog. List what you want done in {path}, and plan again.")
         case "unchanged":
             terminal.say(name, "nothing has changed since the last plan, so no agent started (--force starts one).")
+            for item in planned.unplanned:
+                terminal.say(Styled("  no task for: ", "dim"), one_line(item.text, 400))
         case "invalid":
             terminal.say(name, f"the plan stayed invalid, and no task was changed.\n{planned.errors}")
             terminal.say("Next: make the backlog clearer, or plan again with another --model.")
@@ -98,9 +102,9 @@ def _report(terminal: Terminal, project: Project, planned: Planned) -> None:
                 *(("reworded", f"{ref}: {planned.state[ref].title}") for ref in merged.reworded),
                 *(("dropped", f"{ref}: {planned.state[ref].title}") for ref in merged.dropped),
                 *(("skipped", f"{title} ({why})") for title, why in merged.skipped),
-                *(("no task for", item.text) for item in planned.items if item.is_new),
+                *(("no task for", item.text) for item in planned.unplanned),
                 *(
-                    ("taken as a rewording", f'"{item.text}" was "{item.reworded_from}"')
+                    ("taken as a rewording", f'"{item.text}" was "{item.reworded_from}". {_IF_NEW}')
                     for item in planned.items
                     if item.reworded_from and not item.ticked
                 ),
@@ -117,6 +121,6 @@ def _as_json(planned: Planned) -> dict[str, Any]:
         "result": planned.result,
         **{key: [board.as_json(ref, planned.state[ref]) for ref in refs] for key, refs in changes.items()},
         "skipped": [{"title": title, "reason": why} for title, why in merged.skipped],
-        "unplanned_items": [item.text for item in planned.items if item.is_new],
+        "unplanned_items": [item.text for item in planned.unplanned],
         "errors": [line.removeprefix("- ") for line in planned.errors.splitlines()],
     }

@@ -81,7 +81,8 @@ def _advice(summary: Summary) -> str:
             summary.stop.exit_code, "run again to carry on."
         )
     if any(not each.obstacle for each in summary.waiting):
-        return "the run reached max_iterations or run_timeout. Run again for the tasks that are ready."
+        reached = f"the run reached {summary.limit}, so " if summary.limit else ""
+        return f"{reached}run again for the tasks that are ready."
     if any(task.needs_person for task in tasks):
         return "`nightcrew status` shows what needs you."
     if summary.waiting:

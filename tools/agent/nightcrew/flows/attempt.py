@@ -8,6 +8,7 @@ from nightcrew.flows.worker import Worker
 from nightcrew.judge.baseline import unusable
 from nightcrew.model import reading
 from nightcrew.model.result import Result
+from nightcrew.model.text import listed
 from nightcrew.model.work import Work
 from nightcrew.store import formats
 from nightcrew.system.checkout import ANSWERS
@@ -62,6 +63,8 @@ class Attempt:
         }
 
     def _snapshot(self, before: str) -> list[Change]:
+        if edited := self._worker.clone.edited_submodules():
+            self._run.observer.warn(f"The agent's edits inside {listed(edited)} are dropped: that is a submodule.")
         changes = self._project.repository.changes(before, self._worker.clone.snapshot())
         return [change for change in changes if change.path not in self._run.baseline.by_products]
 

@@ -96,7 +96,9 @@ class Claims:
     def _may_take_more(self) -> bool:
         # A task that the clock cuts short is money spent for nothing.
         usual = median([outcome.seconds for outcome in self._summary.outcomes if outcome.seconds] or [0])
-        return len(self._taken) < self._run.limits.max_iterations and self._run.seconds_left > usual
+        full = len(self._taken) >= self._run.limits.max_iterations
+        self._summary.limit = "max_iterations" if full else "its time limit" if self._run.seconds_left <= usual else ""
+        return not self._summary.limit
 
     def _unjudged(self, task: Task) -> Work | None:
         return self._kept.on_branch(task.kept_branch) if task.status == Status.PENDING_TEST else None

@@ -46,6 +46,8 @@ class Summary:
     waiting: list[Waiting] = field(default_factory=list)
     """Open tasks that the run did not take."""
     stop: Stop | None = None
+    limit: str = ""
+    """The limit that kept the run from taking another task."""
 
     @property
     def exit_code(self) -> int:

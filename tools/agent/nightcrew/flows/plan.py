@@ -37,6 +37,10 @@ class Planned:
     """The backlog, as it stands afterwards."""
     errors: str = ""
 
+    @property
+    def unplanned(self) -> list[Item]:
+        return [item for item in self.items if item.is_new and not item.elsewhere]
+
 
 @dataclass
 class PlanSummary:

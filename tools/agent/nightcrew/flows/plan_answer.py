@@ -1,6 +1,5 @@
 """Reading the planner's answer."""
 
-from difflib import get_close_matches
 from typing import Any
 
 from jsonschema import Draft202012Validator
@@ -14,7 +13,6 @@ from nightcrew.store.schemas import schema
 from nightcrew.system.checkout import ANSWERS
 
 _NAME = f"{ANSWERS}/plan.json"
-_SYNONYMS = {"depends_on": "dependencies", "deps": "dependencies", "requires": "dependencies"}
 
 
 def read_plan(data: bytes | None) -> Plan:
@@ -53,8 +51,5 @@ def _tidy(position: int, task: Any) -> list[str]:
     if isinstance(task.get("dependencies"), list):
         task["dependencies"] = [str(each) if type(each) is int else each for each in task["dependencies"]]
     known = PlannedTask.model_fields
-    meant = {
-        key: _SYNONYMS.get(key) or next(iter(get_close_matches(key.lower(), known, 1, 0.8)), "")
-        for key in task.keys() - known.keys()
-    }
+    meant = {key: reading.meant(key, known) for key in task.keys() - known.keys()}
     return [f"tasks[{position}]: the key {key} is called {name}." for key, name in sorted(meant.items()) if name]

@@ -51,7 +51,8 @@ class PlanInputs:
         return read_items(next(texts, ""))
 
     def backlog(self, state: State) -> Backlog:
-        return match(self._items, state, self.component.name)
+        shared = any(path.casefold() == layout.BACKLOG_FILES[0] for path in self.files)
+        return match(self._items, state, self.component.name, shared=shared)
 
     def digest(self, state: State) -> str:
         """Blind to spacing. A task that gets stuck is news to the planner; one that lands is not."""

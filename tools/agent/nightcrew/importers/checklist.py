@@ -9,6 +9,7 @@ from nightcrew.model.backlog import Item
 _BOX = re.compile(r"\[\s*([xX✓✔✅хХ~/-]?)\s*\]\*?(?![(\[])\s*|([☐☑☒✅✔✓])\ufe0f?\s*")
 _STRUCK = re.compile(r"~~.+~~")
 _LEGEND = re.compile(r"legend|status key|状态说明|图例|обозначения|легенда", re.I)
+_DONE = re.compile(r"\W*(done|completed?|finished|shipped|已完成|完成|готово|сделано|выполнено)\W*", re.I)
 # People type `-[ ]`, and boxes with no bullet at all, which Markdown does not count as lists.
 _BARE_BOX = re.compile(r"(?m)^([ \t]*)[-*+•]?(?=\[[ xX]?\] |[☐☑☒])")
 
@@ -43,5 +44,6 @@ def _item(content: str, heading: str, above: list[Item]) -> Item | None:
         return None
     # [/] and [~] mean "under way", [-] mostly "cancelled".
     marked = box is not None and (box[1] or box[2] or "") not in ("", "☐", "/", "~")
+    marked = marked or (box is None and bool(_DONE.fullmatch(heading)))
     ticked = marked or bool(_STRUCK.fullmatch(text)) or any(parent.ticked for parent in above)
     return Item(text.strip("~"), " > ".join(filter(None, [heading, *(parent.text for parent in above)])), ticked)

@@ -42,6 +42,10 @@ class Baseline:
 
 
 def unusable(run: GateRun) -> NeedsPerson:
+    if not run.log.exists():
+        return NeedsPerson(
+            f"{run.output} Push it, or correct `path` under [components.{run.component}] in {layout.CONFIG}."
+        )
     return NeedsPerson(
         f"`{run.gate}` of {run.component} cannot run, even without any change of an agent's:\n"
         f"$ {run.command}\n{tail(run.output, 1500)}\n"

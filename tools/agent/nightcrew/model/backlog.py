@@ -31,6 +31,8 @@ class Item:
     """What the planner calls it."""
     tasks: list[TaskRef] = field(default_factory=list)
     reworded_from: str = ""
+    elsewhere: list[TaskRef] = field(default_factory=list)
+    """What other components' plans made of it, in a backlog that they share."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -64,7 +66,7 @@ class Backlog:
         return best if best and overlap(best) >= 0.5 else None
 
 
-def match(written: Sequence[Item], state: State, component: str) -> Backlog:
+def match(written: Sequence[Item], state: State, component: str, *, shared: bool = False) -> Backlog:
     """Pair the items in the file with the items that the component's plans remember."""
     items = [Item(item.text, item.section, item.ticked, f"B{n}") for n, item in enumerate(written, 1)]
     gone = _remembered(state, component)
@@ -73,6 +75,10 @@ def match(written: Sequence[Item], state: State, component: str) -> Backlog:
     gone = [old for old in gone if not _pair_reworded(items, old)]
     for number, old in enumerate(gone, len(items) + 1):
         old.label = f"B{number}"
+    by_words = {item.words: item for item in items}
+    for other in state.components.keys() - {component} if shared else ():
+        for old in (old for old in _remembered(state, other) if old.words in by_words):
+            by_words[old.words].elsewhere += old.tasks
     return Backlog(items, gone)
 
 
@@ -107,8 +113,14 @@ def _pair_reworded(items: Iterable[Item], old: Item) -> bool:
 def _reads_like(one: Sequence[str], other: Sequence[str]) -> bool:
     """Words were added, removed, moved or respelt. A replaced word ("CSV" for "PDF") makes a new item."""
     short, long = sorted((one, other), key=len)
-    enough = len(short) >= 2 and 3 * len(short) >= len(long)
-    return enough and all(word in long or any(_respelt(word, each) for each in long) for word in short)
+    if len(short) < 2 or 3 * len(short) < len(long):
+        return False
+    places = [[n for n, each in enumerate(long) if word == each or _respelt(word, each)] for word in short]
+    if not all(places):
+        return False
+    # A phrase in the middle changes the subject: "Add [a shortcut to toggle] dark mode".
+    found = {place for each in places for place in each}
+    return max(found) - min(found) <= len(found)
 
 
 def _respelt(one: str, other: str) -> bool:

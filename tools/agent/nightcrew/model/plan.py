@@ -113,7 +113,8 @@ class Merge:
             self._fault(planned, f"the id {planned.id} is used twice. Give each task its own.")
         item, ref = None if issue else self._source(planned), None
         number = issue.number if issue else planned.issue
-        if twin := self._titles.get((named.component, folded(planned.title))):
+        homes = (named.component, *(other.component for other in (item.elsewhere if item else ())))
+        if twin := next(filter(None, (self._titles.get((home, folded(planned.title))) for home in homes)), None):
             meaning = [twin]
             self._skip(planned.title, f"{twin} has that title")
             if item and item.is_new and not self._state[twin].backlog_item:

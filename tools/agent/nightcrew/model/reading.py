@@ -1,7 +1,8 @@
 """Turning a file's bytes into values, with errors that name the file, the place and the fix."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +14,8 @@ from nightcrew.model.text import one_line
 
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 100
+
+_SYNONYMS = dict.fromkeys(("depends_on", "dependson", "deps", "requires", "blocked_by"), "dependencies")
 
 
 class BadFile(NeedsPerson):
@@ -57,6 +60,11 @@ def check_version(name: str, data: Any) -> None:
             name,
             f"version is {version}, and this nightcrew reads format {FORMAT_VERSION} and older. Upgrade nightcrew.",
         )
+
+
+def meant(key: str, known: Iterable[str]) -> str:
+    """The key of a task that an unknown one is a slip for, if any."""
+    return _SYNONYMS.get(key.lower()) or next(iter(get_close_matches(key.lower(), known, 1, 0.8)), "")
 
 
 def place(location: Sequence[int | str]) -> str:

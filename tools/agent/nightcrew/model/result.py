@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
+from pydantic_core import PydanticUseDefault
 
 from nightcrew.model.document import Document
 
@@ -24,3 +25,12 @@ class Result(Document):
     @classmethod
     def _flag_as_sentence(cls, value: Any) -> Any:
         return {True: "The agent gave no reason.", False: ""}[value] if isinstance(value, bool) else value
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _each_on_its_own(cls, value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        """A slip such as `"deleted": []` must not lose the question in `blocked`."""
+        try:
+            return read(value)
+        except ValidationError:
+            raise PydanticUseDefault from None

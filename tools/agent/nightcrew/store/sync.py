@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.model import layout
+from nightcrew.model import layout, reading
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
+from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
@@ -27,7 +28,8 @@ class Sync:
             del edits[path]
         if self._unpushed_state():
             self._warn("Local commits that change state are not pushed. --local shows them.")
-        return self._store.state(tip, edits)
+        self._refuse_emptied(tip, edits)
+        return self._checked(self._store.state(tip, edits))
 
     def start_writing(self) -> None:
         with self._store.turn():
@@ -41,6 +43,7 @@ class Sync:
             if edits := self._checkout.uncommitted_state():
                 self._adopt(tip, edits)
                 tip = self._store.last_known_tip()
+            self._checked(self._store.state(tip))
             self._follow(tip)
             self._store.after_write = self._follow
 
@@ -53,10 +56,27 @@ class Sync:
                 if path not in stored or stored[path].id != blob:
                     transaction.files[path] = self._secrets.mask_bytes(contents[blob])
 
+        self._refuse_emptied(tip, edits)
         self._refuse_outdated(tip, edits)
         self._store.transact(f"adopt edits to {listed(edits, 3)}", adopt, edits)
         if still_dirty := edits.items() & self._checkout.uncommitted_state().items():
             self._checkout.remember_adopted(dict(still_dirty))
+
+    def _refuse_emptied(self, tip: Tip, edits: dict[str, str]) -> None:
+        """An editor that crashed, or a `>` onto the file being read, would else wipe every task."""
+        contents = self._repository.read(edits.values())
+        for path in (path for path in edits if path.endswith(".json")):
+            if not reading.text_of(path, contents[edits[path]]).strip() and self._store.read(tip, path).strip():
+                raise reading.BadFile(path, f"the file is empty. `git checkout -- {path}` restores it.")
+
+    def _checked(self, state: State) -> State:
+        for ref, task in state.tasks():
+            for key in task.model_extra or () if task.status not in CLOSED else ():
+                if name := reading.meant(key, Task.model_fields):
+                    self._warn(
+                        f'{layout.task_list(ref.component)}: {ref.id} has "{key}", which is ignored. Is it "{name}"?'
+                    )
+        return state
 
     def _outdated(self, tip: Tip, edits: dict[str, str]) -> list[str]:
         """The edited files that are not based on the tip's version."""

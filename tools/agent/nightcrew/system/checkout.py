@@ -14,7 +14,7 @@ from pathlib import Path
 from nightcrew.errors import NeedsPerson
 from nightcrew.system import submodules
 from nightcrew.system.files import remove
-from nightcrew.system.git import GitError, nul_joined
+from nightcrew.system.git import Git, GitError, nul_joined
 from nightcrew.system.repository import Repository
 
 ANSWERS = ".nightcrew"
@@ -56,6 +56,7 @@ class Checkout:
         self._repository, self._copies = repository, copies
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
+        self._submodules: dict[Path, Git] = {}
         self._git = repository.git.but(
             *_PLAIN_INDEX,
             f"core.excludesFile={self._private / 'exclude'}",
@@ -78,7 +79,7 @@ class Checkout:
         if only_caches:
             self._git("clean", "-ffdqx", *(f"--exclude={name}/" for name in _CACHES))
         self._make_git_dir(head or commit, same_files=head in (None, commit))
-        submodules.fill(self._repository, commit, self.path, self._private / "submodules")
+        self._submodules = submodules.fill(self._repository, commit, self.path, self._private / "submodules")
         self._fill_copies()
 
     def wipe(self) -> None:
@@ -102,6 +103,11 @@ class Checkout:
         if present := sorted(set(paths) - set(gone)):
             self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_joined(present))
         return self._git("write-tree").text
+
+    def edited_submodules(self) -> list[str]:
+        """Edits to their tracked files are in no snapshot."""
+        present = ((folder, git) for folder, git in self._submodules.items() if folder.is_dir())
+        return [str(folder.relative_to(self.path)) for folder, git in present if git("ls-files", "--modified").text]
 
     def answer(self, name: str, limit: int) -> bytes | None:
         """Up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""

@@ -10,10 +10,11 @@ from nightcrew.system.git import Git
 from nightcrew.system.repository import SUBMODULE, Repository
 
 
-def fill(repository: Repository, commit: str, folder: Path, private: Path) -> None:
+def fill(repository: Repository, commit: str, folder: Path, private: Path) -> dict[Path, Git]:
     """Export each submodule of `commit` under `folder`: from the user's copy of it, else from its URL."""
+    exports: dict[Path, Git] = {}
     if not (folder / ".gitmodules").is_file():
-        return
+        return exports
     private.mkdir(parents=True, exist_ok=True)
     for path, entry in repository.entries(commit).items():
         if entry.mode == SUBMODULE:
@@ -22,7 +23,7 @@ def fill(repository: Repository, commit: str, folder: Path, private: Path) -> No
                 repository, path, _url(repository, commit, path), entry.id, private / f"{name}.git"
             )
             (folder / path).mkdir(parents=True, exist_ok=True)
-            export = source.git.but(
+            exports[folder / path] = export = source.git.but(
                 cwd=folder / path,
                 GIT_DIR=str(source.git_dir),
                 GIT_WORK_TREE=str(folder / path),
@@ -30,7 +31,8 @@ def fill(repository: Repository, commit: str, folder: Path, private: Path) -> No
             )
             export("read-tree", "--reset", "-u", entry.id)
             export("clean", "-ffdq")
-            fill(source, entry.id, folder / path, private)
+            exports |= fill(source, entry.id, folder / path, private)
+    return exports
 
 
 def _local(parent: Repository, path: str, commit: str) -> Repository | None:
