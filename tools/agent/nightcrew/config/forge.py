@@ -46,13 +46,12 @@ class Address:
     def git_variables(self, environ: Mapping[str, str]) -> dict[str, str]:
         """What makes git send the token to this server, with no trace in its arguments or its config."""
         server = urlsplit(self.server)
-        key, first = f"http.{server.scheme}://{server.netloc}/.extraheader", int(environ.get("GIT_CONFIG_COUNT") or 0)
+        key = f"http.{server.scheme}://{server.netloc}/.extraheader"
         credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
-        variables = {"GIT_CONFIG_COUNT": str(first + 2)}
         # The empty value clears a header that a checkout action left.
-        for number, value in enumerate(("", f"Authorization: Basic {credentials}"), first):
-            variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-        return variables
+        ours = f"'{key}=' '{key}=Authorization: Basic {credentials}'"
+        # GIT_CONFIG_COUNT needs git 2.31, and Debian 11, a common runner image, has 2.30.
+        return {"GIT_CONFIG_PARAMETERS": f"{environ.get('GIT_CONFIG_PARAMETERS', '')} {ours}".strip()}
 
 
 def _from_remote(url: str) -> tuple[str, str, str] | None:

@@ -93,7 +93,7 @@ class Git:
         except FileNotFoundError as error:
             if error.filename != "git":
                 raise
-            raise NeedsPerson("git is not on PATH. Install git 2.31 or newer.") from None
+            raise NeedsPerson("git is not on PATH. Install git 2.30 or newer.") from None
         with process:
             try:
                 stdout, stderr = process.communicate(stdin, _TIMEOUT_SECONDS)

@@ -23,7 +23,7 @@ from nightcrew.system.git import Git
 
 Checked = Iterator[tuple[str, Finding]]
 
-_OLDEST_GIT = (2, 31)
+_OLDEST_GIT = (2, 30)
 
 
 def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool) -> Checked:
@@ -62,7 +62,7 @@ def _check(name: str, find: Callable[[], Iterable[Finding]]) -> Checked:
 def _git(environ: Mapping[str, str]) -> Iterator[Finding]:
     version = Git.at(start_folder(environ), environ)("--version").text
     new_enough = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT
-    yield Finding("ok", version) if new_enough else Finding("failed", version, "Install git 2.31 or newer.")
+    yield Finding("ok", version) if new_enough else Finding("failed", version, "Install git 2.30 or newer.")
 
 
 def _config(project: Project) -> Iterator[Finding]:
