@@ -132,6 +132,7 @@ def test_a_single_project_needs_no_component_name(repo):
 
 
 def test_an_item_of_a_shared_backlog_is_not_done_once_for_each_component(repo):
+    repo.git("rm", "-q", "web/tasks.md")
     repo.commit({"tasks.md": "- [ ] Add dark mode\n"})
     repo.planner([{"title": "Add dark mode", "acceptance_criteria": ["It is dark"], "backlog_item": "B1"}])
     plans = repo("plan", "--json").json["plans"]
