@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: test e2e lint demo format generated
 
 test: lint
-	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/e2e
 
 e2e: .venv/ready
 	.ci/with-tools $(BIN)/pytest -q -n auto tests/e2e

@@ -92,7 +92,7 @@ def test_an_error_after_a_dart_test_ended_fails_it(saved):
         (dart({"type": "done", "success": None}), "is cut off"),
         (dart({"type": "done", "success": False}), "belongs to no test"),
         ("<html/>", "not JUnit"),
-        ("all good", "is neither"),
+        ("all good", "no format"),
         ("<testsuite>" * 5000 + "</testsuite>" * 5000, "nests"),
     ],
     ids=range(9),

@@ -41,3 +41,10 @@ def explain(terminal: Terminal, ref: TaskRef, task: Task, *more: tuple[str, obje
     for label, value in facts:
         if value:
             terminal.say(Styled(f"    {label + ':':<6}", "dim"), " ".join(str(value).split()))
+
+
+def report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
+    if terminal.wants_json:
+        terminal.json(as_json(ref, task))
+    else:
+        terminal.say(f"{verb} ", Styled(str(ref), "bold"), f": {task.title}")

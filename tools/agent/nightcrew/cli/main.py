@@ -21,7 +21,7 @@ COMMANDS = {
     "plan": "Turn the backlog into tasks.",
     "run": "Turn tasks into checked commits.",
     "status": "Show what needs you, what is running and what is left.",
-    "task": "List, show, create and retry tasks.",
+    "task": "List, show, create, review and retry tasks.",
     "test": "Run the gates, and deploy what is green.",
 }
 _BUG = 70

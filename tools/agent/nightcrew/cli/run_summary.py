@@ -31,6 +31,9 @@ def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | 
         return
     terminal.say(Styled(f"Landed: {counted(len(landed), 'task') if landed else 'nothing'}", "bold"))
     terminal.table(list(map(_landed_row, landed)), "  ")
+    for outcome in landed:
+        for caveat in outcome.task.evidence.caveats if outcome.task.evidence else ():
+            terminal.say(Styled(f"  {outcome.ref}, {caveat}", "yellow"))
     if others:
         terminal.say(Styled(f"Did not land: {counted(len(others), 'task')}", "bold"))
     for outcome in others:
@@ -58,8 +61,14 @@ def _landed_row(outcome: Outcome) -> list[Part]:
     task = outcome.task
     tokens = f", {counted(outcome.tokens, 'token')}" if outcome.tokens else ""
     cost = f"{counted(task.attempts, 'attempt')}, {span(outcome.seconds)}{tokens}"
-    commit = task.evidence.commit[:8] if task.evidence else ""
-    return [Styled(str(outcome.ref), "green"), commit, Styled(cost, "dim"), task.title]
+    commit, grade = (task.evidence.commit[:8], task.evidence.grade) if task.evidence else ("", "")
+    return [
+        Styled(str(outcome.ref), "green"),
+        commit,
+        Styled(grade, "bold" if grade == "proven" else ""),
+        Styled(cost, "dim"),
+        task.title,
+    ]
 
 
 def _show_waiting(terminal: Terminal, waiting: list[Waiting]) -> None:
@@ -79,6 +88,11 @@ def _advice(summary: Summary) -> str:
     if summary.stop:
         return {2: "mend what stopped the run, and run again.", 3: "run again later."}.get(
             summary.stop.exit_code, "run again to carry on."
+        )
+    if any(outcome.stalled for outcome in summary.outcomes):
+        return (
+            'mend the red gate, yourself or with `nightcrew task create --repair "..."`, and run again. '
+            "The kept work is then judged with no agent."
         )
     if any(not each.obstacle for each in summary.waiting):
         reached = f"the run reached {summary.limit}, so " if summary.limit else ""

@@ -5,19 +5,19 @@ from typing import Any
 
 import click
 
-from nightcrew.cli import board, options
+from nightcrew.cli import board, options, task_review
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows import steer
 from nightcrew.flows.project import Access
+from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef, read_status
-from nightcrew.model.text import span
 
 
 @click.group("task")
 def command() -> None:
-    """List, show, create and retry tasks.
+    """List, show, create, review and retry tasks.
 
     A task is named COMPONENT/ID, or by its ID alone where that is unambiguous.
 
@@ -103,9 +103,15 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
 def _evidence(task: Task) -> str:
     if not (evidence := task.evidence):
         return "None: no run of nightcrew completed it." if task.status == Status.COMPLETED else ""
-    gates = (f"{g.gate} of {g.component} passed in {span(g.seconds)}: {g.command}" for g in evidence.gates)
     verb = "Proposed" if task.awaits_merge else "Landed"
-    return "\n".join([f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}", *gates])
+    lines = [
+        f"{evidence.grade}: {MEANINGS[evidence.grade]}",
+        f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}",
+        *(f"{gate}: {gate.command}" for gate in evidence.gates),
+    ]
+    for heading, facts in evidence.facts.items():
+        lines += [f"{heading}: {facts[0]}"] if len(facts) == 1 else [f"{heading}:", *(f"  {each}" for each in facts)]
+    return "\n".join(lines)
 
 
 @command.command()
@@ -117,6 +123,7 @@ def _evidence(task: Task) -> str:
 @click.option("--depends-on", "dependencies", multiple=True, metavar="ID", help="May be repeated.")
 @click.option("--verify", metavar="COMMAND", help="A command that passes only when the task is done.")
 @click.option("--may-change-tests", multiple=True, metavar="PATH", help="A test that it changes on purpose.")
+@click.option("--repair", is_flag=True, help="It mends a red component, and is taken even while others must wait.")
 @options.local
 @options.json
 @click.pass_obj
@@ -128,7 +135,7 @@ def create(terminal: Terminal, /, component: str | None, local: bool, **fields: 
       nightcrew task create "Add a search box" --component web --priority P1
     """
     project = options.project(terminal, Access(local=local, online=True))
-    _report(terminal, "Created", *steer.create(project, project.components.one(component).name, fields))
+    board.report(terminal, "Created", *steer.create(project, project.components.one(component).name, fields))
 
 
 @command.command()
@@ -145,11 +152,8 @@ def retry(terminal: Terminal, name: str, answer: str, local: bool) -> None:
       nightcrew task retry web-3 --answer "Use the existing date picker"
     """
     project = options.project(terminal, Access(local=local, online=True))
-    _report(terminal, "The next run takes", *steer.retry(project, name, answer))
+    board.report(terminal, "The next run takes", *steer.retry(project, name, answer))
 
 
-def _report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
-    if terminal.wants_json:
-        terminal.json(board.as_json(ref, task))
-    else:
-        terminal.say(f"{verb} ", Styled(str(ref), "bold"), f": {task.title}")
+for each in (task_review.review, task_review.approve, task_review.reject):
+    command.add_command(each)

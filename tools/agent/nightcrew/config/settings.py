@@ -80,6 +80,7 @@ class ComponentSettings(Table):
     copy_files: Annotated[list[InnerPath], Many] = Field(default_factory=list)
     test_files: Annotated[list[str], Many] = Field(default_factory=list)
     serial_gates: bool = False
+    require_evidence: Annotated[Literal["checked", "proven"], Lower] = "checked"
 
 
 class Settings(Table, BaseSettings):

@@ -49,8 +49,8 @@ class Attempt:
         needed = [each for each in project.components.with_dependencies([ref.component]) if each.setup]
         for component in needed:
             setup = worker.gates.run(worker.clone.path, component, "setup", component.setup)
-            # When its own work broke the set-up, mending that is the agent's job.
-            if not setup.ok and self.work.is_empty:
+            # In a repair, or when its own work broke the set-up, mending that is the agent's job.
+            if not setup.ok and self.work.is_empty and not self._hold.task.repair:
                 raise unusable(setup)
         return worker.clone.snapshot() if needed else self.work.commit
 

@@ -35,10 +35,15 @@ def develop(run: Run, names: list[str]) -> Summary:
                     run.tracker.update_in_passing()
     except (NightcrewError, Interrupted) as stop:
         summary.stop = stop
-    state = project.store.state(project.store.last_known_tip())
+    tip = project.store.last_known_tip()
+    state = project.store.state(tip)
+    # A task that stalled may have been taken again.
+    summary.outcomes = list({outcome.ref: outcome for outcome in summary.outcomes}.values())
     # A pull request gets its link only after its task is let go.
     summary.outcomes = [replace(o, task=state[o.ref]) if o.proposed and o.ref in state else o for o in summary.outcomes]
-    summary.waiting = _waiting(schedule, state, {outcome.ref for outcome in summary.outcomes})
+    stalled = claims.stalls.obstacles(state, tip.code)
+    waiting = _waiting(schedule, state, {outcome.ref for outcome in summary.outcomes})
+    summary.waiting = [replace(each, obstacle=each.obstacle or stalled.get(each.ref, "")) for each in waiting]
     return summary
 
 

@@ -8,14 +8,14 @@ from nightcrew.errors import Interrupted, NightcrewError, TryLater
 from nightcrew.flows.attempt import Attempt
 from nightcrew.flows.claims import Claimed, Claims
 from nightcrew.flows.hold import Hold
-from nightcrew.flows.landing import Outdated, keep, land, propose, rebase
+from nightcrew.flows.landing import Outdated, keep, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.worker import Worker
-from nightcrew.judge.verdict import Parked, Passed, Rejected, Verdict
+from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
 from nightcrew.model.claim import ClaimLost
 from nightcrew.model.result import Result
 from nightcrew.model.task import Status
-from nightcrew.model.text import one_line, unfenced
+from nightcrew.model.text import one_line, paragraphs, unfenced
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
 
@@ -26,9 +26,12 @@ class Job:
         self._run, self._store = worker.run, worker.run.project.store
         self._hold, self._ref = Hold(worker.run, claimed), claimed.claim.ref
         self._kept = KeptWork(self._store)
-        self._work = claimed.finished or Work(claimed.base, claimed.base, Result())
+        self._claimed = claimed
+        self._work = claimed.finished or claimed.begun or Work(claimed.base, claimed.base, Result())
         self._finished = claimed.finished is not None
         """The agent is done with the work, and the judge has not refused it."""
+        self._doubts_told: set[str] = set()
+        self._stalled = False
         self._started = time.monotonic()
         self.following: Claimed | None = None
         """The task that the landing claimed."""
@@ -36,7 +39,7 @@ class Job:
     @property
     def outcome(self) -> Outcome:
         worker, seconds = self._worker, time.monotonic() - self._started
-        return Outcome(self._ref, self._hold.task, seconds, worker.activity.tokens, worker.logs)
+        return Outcome(self._ref, self._hold.task, seconds, worker.activity.tokens, worker.logs, self._stalled)
 
     def do(self) -> None:
         self._worker.begin(str(self._ref), self._hold.task.title, self._ref.slug)
@@ -64,8 +67,15 @@ class Job:
                     done = "proposed" if self._hold.task.awaits_merge else "landed"
                     self._run.observer.info(done, task=str(self._ref), title=self._hold.task.title)
                     return
-                case Parked(_, status, reason):
-                    self._release(status, {"reason": reason})
+                case Parked(work, status, reason):
+                    # Approving an "already done" must not land some earlier attempt.
+                    self._hold.task = self._hold.task.but(kept_branch="") if work.is_empty else self._hold.task
+                    self._release(status, {"reason": reason, "feedback": ""})
+                    return
+                case Stalled():
+                    self._stall(verdict)
+                    return
+                case Doubted() if not self._question(verdict):
                     return
                 case Rejected() if not self._send_back(verdict):
                     return
@@ -81,7 +91,13 @@ class Job:
 
     def _judge_and_land(self) -> Verdict:
         home = self._run.project.components[self._ref.component]
+        tip = self._claimed.base if self._work is self._claimed.finished else self._work.base
         while True:
+            if tip != self._work.base:
+                rebased = rebase(self._store, self._work, tip)
+                if isinstance(rebased, Rejected):
+                    return rebased
+                self._work = rebased
             self._worker.step("judge")
             verdict = self._worker.judge.judge(self._work, self._hold.task, home)
             if not isinstance(verdict, Passed):
@@ -91,19 +107,31 @@ class Job:
                 return verdict
             except Outdated as outdated:
                 self._run.observer.info("the tip moved; judging again", task=str(self._ref))
-                rebased = rebase(self._store, verdict.work, outdated.tip)
-            if isinstance(rebased, Rejected):
-                return rebased
-            self._work = rebased
+                self._work, tip, self._hold.task = verdict.work, outdated.tip, outdated.task
 
     def _land(self, passed: Passed) -> None:
         self._worker.step("land")
         if self._run.project.settings.landing == "pull_request":
-            propose(self._run, self._hold, passed)
+            self._hold.release(Status.NEEDS_REVIEW, **proposal(self._run.project, self._ref, self._hold.task, passed))
             return
         pick = land(self._run, self._hold, passed, also=self._claims.pick)
         self._claims.accept(pick)
         self.following = pick.claimed
+
+    def _question(self, doubted: Doubted) -> bool:
+        """Returns whether the agent gets another attempt."""
+        if doubted.about in self._doubts_told or self._hold.task.attempts >= self._run.limits.max_retries:
+            self._run.observer.warn(f"{self._ref} is held for review: {one_line(doubted.reason, 400)}")
+            self._release(Status.NEEDS_REVIEW, {"reason": one_line(doubted.reason, 1000), "feedback": doubted.detail})
+            return False
+        self._doubts_told.add(doubted.about)
+        return self._send_back(Rejected(doubted.work, doubted.reason, paragraphs(doubted.advice, doubted.detail)))
+
+    def _stall(self, stalled: Stalled) -> None:
+        self._run.observer.warn(f"{self._ref} cannot be judged: {stalled.reason}. Log: {stalled.base.log}")
+        self._release(Status.PENDING_TEST, {"reason": stalled.reason}, refund=True)
+        self._claims.stall(self._ref, stalled)
+        self._stalled = True
 
     def _send_back(self, rejected: Rejected) -> bool:
         """Returns whether the agent gets another attempt."""
@@ -127,10 +155,18 @@ class Job:
         return True
 
     def _release(self, status: Status, changes: dict[str, str], *, refund: bool = False) -> None:
-        branch = keep(self._run, self._ref, self._hold.task, self._work) or self._hold.task.kept_branch
+        kept = "" if self._is_kept() else keep(self._run, self._ref, self._hold.task, self._work)
+        branch = kept or self._hold.task.kept_branch
         self._work = replace(self._work, commit=self._work.base)
         self._hold.task = self._hold.task.but(kept_branch=branch)
         self._hold.release(status, refund=refund, kept_branch=branch, **changes)
+
+    def _is_kept(self) -> bool:
+        """Whether the task's branch holds this very work."""
+        taken, code_id = self._claimed.finished or self._claimed.begun, self._store.repository.code_id
+        if not (taken and self._hold.task.kept_branch.endswith(taken.commit[:10])):
+            return False
+        return (code_id(taken.base), code_id(taken.commit)) == (code_id(self._work.base), code_id(self._work.commit))
 
     def _put_back(self, stop: BaseException) -> None:
         """The run must stop, through no fault of the task's."""

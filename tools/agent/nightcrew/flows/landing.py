@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from nightcrew.errors import TryLater
 from nightcrew.flows.hold import Hold
+from nightcrew.flows.project import Project
 from nightcrew.flows.run import Run
 from nightcrew.judge.verdict import Passed, Rejected
 from nightcrew.model import layout
 from nightcrew.model.claim import NOTE_BYTES
-from nightcrew.model.task import Evidence, PullRequest, Status, Task, TaskRef
+from nightcrew.model.evidence import Evidence
+from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import head, listed
 from nightcrew.model.work import Work, kept_message, landing_message
 from nightcrew.store.kept_work import KeptWork
@@ -23,45 +25,52 @@ T = TypeVar("T")
 class Outdated(Exception):
     """The tip or the task changed in a way that bears on the verdict."""
 
-    def __init__(self, tip: str) -> None:
-        self.tip = tip
+    def __init__(self, tip: str, task: Task) -> None:
+        self.tip, self.task = tip, task
 
 
 def land(run: Run, hold: Hold, passed: Passed, also: Callable[[Transaction], T]) -> T:
     """Push the code and its "completed" together, with whatever `also` adds to the transaction."""
-    store, components, work = run.project.store, run.project.components, passed.work
-    files = {path: new for path, _, new in store.repository.changes(work.base, work.commit)}
 
     def complete(transaction: Transaction) -> T:
-        tip, task = transaction.tip.code, hold.claim.task(transaction.state)
-        beneath = (change.path for change in store.repository.changes(work.base, tip))
-        if task.verify != hold.task.verify or any(components.bears_on(p, passed.components) for p in beneath):
-            hold.task = task
-            raise Outdated(tip)
-        transaction.landing = store.commit(tip, files, landing_message(hold.ref, task, work.result, {}))
-        evidence = Evidence(commit=transaction.landing, checked_commit=work.commit, gates=passed.gates)
-        hold.claim.complete(transaction.state, evidence, work.result.summary)
+        evidence = add_landing(run.project, transaction, hold.ref, hold.task, passed)
+        hold.claim.complete(transaction.state, evidence, passed.work.result.summary)
         return also(transaction)
 
     return hold.transact(f"complete {hold.ref}", complete)
 
 
-def propose(run: Run, hold: Hold, passed: Passed) -> None:
-    """Push the work as a branch, and record that a pull request is owed for it."""
-    store, work = run.project.store, passed.work
-    files = {path: new for path, _, new in store.repository.changes(work.base, work.commit)}
-    commit = store.commit(work.base, files, landing_message(hold.ref, hold.task, work.result, {}))
-    branch, published = KeptWork(store).keep(hold.ref, commit, push=True)
+def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged: Task, passed: Passed) -> Evidence:
+    """Have a transaction push the work, if its verdict still holds on the tip."""
+    tip, task = transaction.tip.code, transaction.state[ref]
+    beneath = (change.path for change in project.repository.changes(passed.work.base, tip))
+    terms_changed = (task.verify, task.may_change_tests) != (judged.verify, judged.may_change_tests)
+    if terms_changed or any(project.components.bears_on(path, passed.components) for path in beneath):
+        raise Outdated(tip, task)
+    if not passed.work.is_empty:
+        transaction.landing = _commit(project.store, tip, ref, task, passed)
+    return passed.evidence.model_copy(update={"commit": transaction.landing or tip})
+
+
+def proposal(project: Project, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
+    """Push the work as a branch. Returns the changes to the task that record a pull request as owed."""
+    commit = _commit(project.store, passed.work.base, ref, task, passed)
+    branch, published = KeptWork(project.store).keep(ref, commit, push=True)
     if not published:
         raise TryLater(f"The branch {branch} could not be pushed. Try `git push origin {branch}` to see why.")
-    hold.release(
-        Status.NEEDS_REVIEW,
-        reason="waits for its pull request to be opened",
-        feedback="",
-        kept_branch=branch,
-        pull_request=PullRequest(branch=branch, note=head(work.result.summary, NOTE_BYTES)),
-        evidence=Evidence(commit=commit, checked_commit=work.commit, gates=passed.gates),
-    )
+    return {
+        "reason": "waits for its pull request to be opened",
+        "feedback": "",
+        "kept_branch": branch,
+        "pull_request": PullRequest(branch=branch, note=head(passed.work.result.summary, NOTE_BYTES)),
+        "evidence": passed.evidence.model_copy(update={"commit": commit}),
+    }
+
+
+def _commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed) -> str:
+    work = passed.work
+    files = {path: new for path, _, new in store.repository.changes(work.base, work.commit)}
+    return store.commit(parent, files, landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}))
 
 
 def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:

@@ -18,6 +18,8 @@ class Outcome:
     seconds: float = 0
     tokens: int = 0
     logs: Path | None = None
+    stalled: bool = False
+    """A red base kept its work from being judged."""
 
     @property
     def landed(self) -> bool:
@@ -29,7 +31,7 @@ class Outcome:
 
     @property
     def failed(self) -> bool:
-        return self.task.status in (Status.FAILED, Status.SKIPPED)
+        return self.stalled or self.task.status in (Status.FAILED, Status.SKIPPED)
 
 
 @dataclass(frozen=True)

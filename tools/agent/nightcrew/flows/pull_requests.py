@@ -3,11 +3,12 @@
 from typing import TYPE_CHECKING
 
 from nightcrew.model import claim
+from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.issue import Pull
 from nightcrew.model.markdown import block, code, inline
 from nightcrew.model.state import State
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
-from nightcrew.model.text import one_line, paragraphs, span
+from nightcrew.model.text import one_line, paragraphs
 from nightcrew.model.work import inert
 from nightcrew.store.store import Store, Transaction
 
@@ -37,13 +38,14 @@ def settle(forge: "Forge", store: Store) -> None:
 
 
 def _open(forge: "Forge", base: str, ref: TaskRef, task: Task, request: PullRequest) -> Pull:
-    gates = task.evidence.gates if task.evidence else []
+    evidence = task.evidence
+    seen = [*map(str, evidence.gates), *evidence.caveats] if evidence else []
     body = paragraphs(
         f"For the task {code(str(ref))}" + (f", from #{task.issue}." if task.issue else "."),
         "\n".join(f"- {inline(criterion)}" for criterion in task.acceptance_criteria),
         f"The agent's note:\n\n{block(request.note)}" if request.note else "",
-        "These gates passed on a clean checkout:",
-        "\n".join(f"- {gate.gate} of {code(gate.component)}, {span(gate.seconds)}" for gate in gates),
+        f"The evidence is **{evidence.grade}**: {MEANINGS[evidence.grade]}. On a clean checkout:" if evidence else "",
+        "\n".join(f"- {inline(line)}" for line in seen),
         "Merging completes the task, and closing skips it.",
     )
     pull = forge.open_pull(request.branch, base, inert(one_line(task.title)), inert(body))

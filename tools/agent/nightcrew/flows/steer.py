@@ -30,6 +30,19 @@ def create(project: Project, component: str, fields: Mapping[str, Any]) -> tuple
     return project.store.transact("create a task", add)
 
 
+def reject(project: Project, name: str, reason: str) -> tuple[TaskRef, Task]:
+    if not reason.strip():
+        raise NeedsPerson("The reason is empty. Say with --reason what the agent must do differently.")
+
+    def send_back(transaction: Transaction) -> tuple[TaskRef, Task]:
+        ref = transaction.state.find(name)
+        claim.reject(transaction.state, ref, reason.strip())
+        return ref, transaction.state[ref]
+
+    project.sync.start_writing()
+    return project.store.transact(f"reject {name}", send_back)
+
+
 def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
     def reopen(transaction: Transaction) -> tuple[TaskRef, Task]:
         ref = transaction.state.find(name)

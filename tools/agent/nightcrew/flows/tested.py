@@ -20,7 +20,7 @@ class Tested:
 
     @property
     def failed(self) -> list[GateRun]:
-        return [run for run in self.runs if not run.ok and not run.found_no_tests]
+        return [run for run in self.runs if run.is_red]
 
     @property
     def result(self) -> Literal["green", "red", "unchecked"]:

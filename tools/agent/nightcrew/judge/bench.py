@@ -10,8 +10,8 @@ from nightcrew.system.repository import Change, Repository
 
 class Bench:
     def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
-        self._repository, self._components, self._gates = repository, components, gates
-        self.checkout = checkout
+        self._repository, self._gates = repository, gates
+        self.checkout, self.components = checkout, components
         self._commit, self._loaded = "", 0.0
         self.setups: dict[str, GateRun] = {}
         """Those that have run since the commit was checked out."""
@@ -21,11 +21,14 @@ class Bench:
         self.checkout.reset(commit, only_caches=True)
         self._commit, self._loaded = commit, (self.checkout.path / ".git").stat().st_ctime
 
+    def holds(self, commit: str) -> bool:
+        return commit == self._commit
+
     def set_up(self, commit: str, component: Component) -> GateRun | None:
         """Check `commit` out unless it is, and run `setup`, dependencies first. Returns the one that failed."""
-        if commit != self._commit:
+        if not self.holds(commit):
             self.load(commit)
-        for each in self._components.with_dependencies([component.name]):
+        for each in self.components.with_dependencies([component.name]):
             if each.setup and each.name not in self.setups:
                 self.setups[each.name] = self._gates.run(self.checkout.path, each, "setup", each.setup)
             if each.setup and not self.setups[each.name].ok:
@@ -45,4 +48,4 @@ class Bench:
 
     def leftovers(self, commit: str) -> list[Change]:
         """What the gates have changed in the checkout of `commit`."""
-        return self._repository.changes(commit, self.checkout.snapshot()) if commit == self._commit else []
+        return self._repository.changes(commit, self.checkout.snapshot()) if self.holds(commit) else []

@@ -4,20 +4,22 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, Self
 
 from nightcrew.judge.excerpt import Excerpt
 from nightcrew.judge.reports import console
+from nightcrew.judge.reports.files import read_text
 from nightcrew.judge.reports.read import read_report
-from nightcrew.judge.reports.report import Report
+from nightcrew.judge.reports.report import Report, Unreadable
 from nightcrew.model.component import Component
+from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
-from nightcrew.model.task import GateResult
 from nightcrew.model.text import counted, fenced, head, span
-from nightcrew.system.files import locked
+from nightcrew.system.files import locked, remove
 from nightcrew.system.process import Process
 
 _TOOL_MISSING = re.compile(r"(?m)^\S*python[\d.]*: No module named |^make.*\] Error 12[67]$|^error: no such command")
@@ -48,16 +50,32 @@ class GateRun:
     report: Report | None = None
     """None unless the command has a {report}."""
 
+    @cached_property
+    def whole_output(self) -> str:
+        """Nothing, where there is more than is worth reading."""
+        with suppress(Unreadable):
+            return read_text(self.log)
+        return ""
+
+    @property
+    def passes(self) -> int | None:
+        """None if the runner does not say."""
+        return self.report.figures["passed"] if self.report else console.passes(self.whole_output)
+
     @property
     def ok(self) -> bool:
         return self.exit_code == 0 and not self._contradiction
 
     @property
+    def is_red(self) -> bool:
+        return not self.ok and not self.found_no_tests
+
+    @property
     def found_no_tests(self) -> bool:
-        if self.exit_code is None or (self.report and self.report.cases):
+        if self.gate != "test" or self.exit_code is None or (self.report and self.report.cases):
             return False
-        if self.exit_code == 0:
-            return self.report is not None and not self.report.flaw
+        if self.exit_code == 0 and self.report:
+            return not self.report.flaw
         return console.says_no_tests(self.exit_code, self.output)
 
     @property
@@ -94,9 +112,10 @@ class GateRun:
         ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
         return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
 
-    @property
-    def result(self) -> GateResult:
-        return GateResult(component=self.component, gate=self.gate, command=self.command, seconds=self.seconds)
+    def result(self, outcome: GateOutcome = "passed") -> GateResult:
+        return GateResult(
+            component=self.component, gate=self.gate, command=self.command, seconds=self.seconds, outcome=outcome
+        )
 
 
 @dataclass(frozen=True)
@@ -117,16 +136,22 @@ class Gates:
         self.watcher.step(f"{gate} {component.name}")
         with self._turn(component.serial_gates and gate != "deploy"):
             started = time.monotonic()
-            exit_code, output = self._execute(script, root / component.path, log)
+            exit_code = self._execute(script, root / component.path, log, excerpt := Excerpt())
             seconds = round(time.monotonic() - started, 2)
         report = read_report(report_file, root / component.path) if script != command else None
-        return GateRun(component.name, gate, command, exit_code, seconds, output, log, report)
+        # No secret in it is masked.
+        remove(report_file)
+        if report and report.transcript:
+            with log.open("ab") as file:
+                file.write(said := self.secrets.mask(report.transcript).encode())
+            excerpt.feed(said)
+        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report)
 
     def for_deploy(self, variables: Mapping[str, str]) -> Self:
         return replace(self, env={**self.env, **variables})
 
-    def _execute(self, script: str, folder: Path, log: Path) -> tuple[int | None, str]:
-        excerpt, deadline, late = Excerpt(), time.monotonic() + self.timeout, False
+    def _execute(self, script: str, folder: Path, log: Path, excerpt: Excerpt) -> int | None:
+        deadline, late = time.monotonic() + self.timeout, False
         argv = ["/bin/sh", "-c", script]
         with (
             log.open("wb", buffering=0) as file,
@@ -139,7 +164,7 @@ class Gates:
                 self.watcher.check_in()
                 if late := time.monotonic() > deadline:
                     process.stop()
-        return None if late else process.exit_code, str(excerpt)
+        return None if late else process.exit_code
 
     @contextmanager
     def _turn(self, serial: bool) -> Iterator[None]:

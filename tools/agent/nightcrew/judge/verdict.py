@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from nightcrew.model.task import GateResult, Status
+from nightcrew.judge.gates import GateRun
+from nightcrew.model.evidence import Evidence
+from nightcrew.model.task import Status
 from nightcrew.model.work import Work
 
 
@@ -10,7 +12,7 @@ from nightcrew.model.work import Work
 class Passed:
     work: Work
     """With what the gates rewrote."""
-    gates: list[GateResult]
+    evidence: Evidence
     components: list[str]
     """Those whose gates ran."""
 
@@ -29,6 +31,18 @@ class Rejected:
 
 
 @dataclass(frozen=True)
+class Doubted:
+    """It may be honest. The agent is told once, and then a person decides."""
+
+    work: Work
+    about: str
+    """The kind of doubt."""
+    reason: str
+    detail: str
+    advice: str
+
+
+@dataclass(frozen=True)
 class Parked:
     """Another attempt would not help."""
 
@@ -37,4 +51,16 @@ class Parked:
     reason: str
 
 
-Verdict = Passed | Rejected | Parked
+@dataclass(frozen=True)
+class Stalled:
+    """A gate fails without the change too, in a way that cannot be compared."""
+
+    work: Work
+    base: GateRun
+
+    @property
+    def reason(self) -> str:
+        return f"{self.base.headline} before any change, and its failures cannot be told apart"
+
+
+Verdict = Passed | Rejected | Doubted | Parked | Stalled

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from nightcrew.errors import NeedsPerson, NightcrewError
+from nightcrew.model.evidence import Evidence
 from nightcrew.model.lease import Tenant
 from nightcrew.model.state import State
-from nightcrew.model.task import Evidence, Status, Task, TaskRef
+from nightcrew.model.task import STUCK, Status, Task, TaskRef
 from nightcrew.model.text import head, one_line
 
 NOTE_BYTES = 1500
@@ -90,3 +91,11 @@ def retry(state: State, ref: TaskRef, answer: str) -> None:
     earlier = task.feedback or task.reason
     feedback = f"A maintainer says: {answer}\n\n{earlier}".strip() if answer else earlier
     state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback, pull_request=None)
+
+
+def reject(state: State, ref: TaskRef, reason: str) -> None:
+    task = state[ref]
+    if task.status != Status.NEEDS_REVIEW and not (task.status in STUCK and task.kept_branch):
+        raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for review.")
+    state.update(ref, feedback=f"It had been held because {task.reason}." if task.reason else "")
+    retry(state, ref, f"I reviewed your work, and reject it. {reason}")

@@ -25,6 +25,7 @@ class Component:
     copy_files: tuple[str, ...] = ()
     test_files: tuple[str, ...] = ()
     serial_gates: bool = False
+    require_evidence: str = "checked"
 
     @property
     def prefix(self) -> str:

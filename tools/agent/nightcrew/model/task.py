@@ -10,6 +10,7 @@ from urllib.parse import quote
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Texts
+from nightcrew.model.evidence import Evidence
 
 
 class Status(StrEnum):
@@ -99,23 +100,6 @@ class BacklogItem(Document):
     """The component whose plan it was, where that is not the task's own."""
 
 
-class GateResult(Document):
-    component: str
-    gate: str
-    command: str
-    seconds: float
-
-
-class Evidence(Document):
-    """What nightcrew itself saw before it completed a task."""
-
-    commit: str
-    """The commit that landed."""
-    checked_commit: str
-    """The commit that the gates ran on. It differs by state and unrelated components at most."""
-    gates: list[GateResult]
-
-
 class PullRequest(Document):
     branch: str
     number: int = 0
@@ -186,7 +170,7 @@ class Task(Document):
             Status.FAILED: f"read `nightcrew task show {name}`, then `nightcrew task retry {name}`",
             Status.SKIPPED: f"`nightcrew task retry {name}` takes it up again",
             Status.BLOCKED: f'answer with `nightcrew task retry {name} --answer "..."`',
-            Status.NEEDS_REVIEW: f"read `nightcrew task show {name}`",
+            Status.NEEDS_REVIEW: f"`nightcrew task review {name}`, then approve or reject it",
         }.get(self.status, "")
 
     def but(self, **changes: Any) -> Self:

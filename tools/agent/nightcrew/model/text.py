@@ -58,6 +58,12 @@ def listed(names: Iterable[str], limit: int = 12) -> str:
     return ", ".join(names[:limit]) + more
 
 
+def bullets(lines: Iterable[str], limit: int) -> str:
+    lines = list(lines)
+    more = [f"and {len(lines) - limit:,} more"] if len(lines) > limit else []
+    return "\n".join(f"- {one_line(line, 300)}" for line in (*lines[:limit], *more))
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 

@@ -12,6 +12,8 @@ from nightcrew.model.work import Work, result_in
 from nightcrew.store.store import Store
 from nightcrew.system.files import write_atomically
 
+_DEPTH = 20
+
 
 class KeptWork:
     def __init__(self, store: Store) -> None:
@@ -33,11 +35,13 @@ class KeptWork:
         if not branch.startswith(f"{layout.WORK_BRANCHES}/"):
             return None
         commit = self._repository.resolve(f"refs/heads/{branch}")
-        commit = commit or (self._remote.fetch(branch, depth=2) if self._remote else None)
-        if commit is None:
+        commit = commit or (self._remote.fetch(branch, depth=_DEPTH) if self._remote else None)
+        # The branch is named after the kept commit. A person may have put more on top.
+        kept = self._repository.resolve(branch.rpartition("/")[2]) if commit else None
+        if not (commit and kept and self._repository.is_ancestor(kept, commit)):
             return None
-        base = self._repository.resolve(f"{commit}^")
-        return Work(base, commit, result_in(self._repository.message(commit))) if base else None
+        base = self._repository.resolve(f"{kept}^")
+        return Work(base, commit, result_in(self._repository.message(kept))) if base else None
 
     def remember(self, ref: TaskRef, work: Work) -> None:
         """Note work that an agent has finished, so that none does it again if this run is cut short."""

@@ -67,7 +67,7 @@ class Store:
     ) -> None:
         self.repository, self.upstream = repository, upstream
         self.branch, self.state_branch = branch, state_branch or branch
-        self._author, self._operator, self._secrets = author, operator, secrets
+        self._author, self.operator, self._secrets = author, operator, secrets
         self.after_write: Callable[[Tip], None] = lambda tip: None
         self._turn = threading.RLock()
         self._has_turn = False
@@ -113,7 +113,7 @@ class Store:
         wanted = {path: blob for path, blob in blobs.items() if path.endswith(".json")}
         contents = self.repository.read(wanted.values())
         files = {path: contents[blob] for path, blob in wanted.items()}
-        return formats.Loaded(files, datetime.now(UTC), self._operator)
+        return formats.Loaded(files, datetime.now(UTC), self.operator)
 
     def commit(self, parent: str | None, files: Files, message: str) -> str:
         """A commit by the bot that no branch points to yet."""

@@ -122,6 +122,12 @@ class Repository:
         fields = self.git("diff-tree", *options, old, new).fields
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
+    def diff(self, old: str, new: str, paths: list[str]) -> str:
+        """For people."""
+        batches = (paths[start : start + 500] for start in range(0, len(paths), 500))
+        replies = (self.git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch) for batch in batches)
+        return b"".join(reply.stdout for reply in replies).decode(errors="replace")
+
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
         ids = list(ids)
         reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin="".join(i + "\n" for i in ids).encode())

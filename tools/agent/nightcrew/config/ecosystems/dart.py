@@ -24,7 +24,7 @@ def read(folder: Folder) -> Package:
         ),
         # Infos are not fatal to `dart analyze` unless it is asked.
         lint="flutter analyze --no-fatal-infos" if tool == "flutter" else "dart analyze",
-        test="flutter test --coverage" if tool == "flutter" else "dart test",
+        test=("flutter test --coverage" if tool == "flutter" else "dart test") + " --file-reporter json:{report}",
         coverage="coverage/lcov.info" if tool == "flutter" else "",
         uses_paths=paths_in(folder, dependencies),
         uses_names=list(dependencies) if members or "workspace" in pubspec else [],

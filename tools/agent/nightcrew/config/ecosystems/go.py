@@ -15,7 +15,7 @@ def read(folder: Folder) -> Package:
         name=module[1] if module else "",
         setup="go mod download",
         lint="go vet ./...",
-        test="go test ./...",
+        test="go test -json ./... > {report}",
         uses_paths=[folder.to(path).path for path in re.findall(r'=>\s*"?(\.[^\s"]*)', text)],
         uses_names=re.findall(r"(\S+)\s+v\d", text) if in_workspace else [],
     )

@@ -1,6 +1,8 @@
 """JavaScript and TypeScript: package.json."""
 
 import json
+import re
+from typing import Any
 
 from nightcrew.config.ecosystems.package import Folder, Package, table, tables
 
@@ -10,6 +12,14 @@ _INSTALLS = {
     "yarn.lock": ("yarn", "yarn install --frozen-lockfile"),
     "bun.lock": ("bun", "bun install --frozen-lockfile"),
     "package-lock.json": ("npm", "npm ci"),
+}
+_NODE_REPORT = (
+    "--test-reporter=spec --test-reporter-destination=stdout --test-reporter=junit --test-reporter-destination={report}"
+)
+_REPORT_FLAGS = {
+    r"\bvitest\b": "--reporter=default --reporter=junit --outputFile.junit={report}",
+    r"\bjest\b|react-scripts test": "--json --outputFile={report}",
+    r"\b(node|tsx) (?!.*--test-reporter).*--test( +-\S+)*$": _NODE_REPORT,
 }
 
 
@@ -27,11 +37,23 @@ def read(folder: Folder) -> Package:
         name=str(manifest.get("name", "")),
         setup=setup,
         lint=f"{tool} run lint" if "lint" in scripts else "",
-        test=("bun run test" if tool == "bun" else f"{tool} test") if tested else "",
+        test=_test(tool, scripts) if tested else "",
         uses_paths=[folder.to(path).path for path in linked],
         uses_names=list(dependencies) if workspace else [],
         is_container=workspace == folder or not tested,
     )
+
+
+def _test(tool: str, scripts: dict[str, Any]) -> str:
+    command, script = "bun run test" if tool == "bun" else f"{tool} test", str(scripts["test"]).strip()
+    # Arguments go to the script's last command.
+    last = re.split(r"&&|[;|]", script)[-1].strip()
+    if flags := next((flags for runner, flags in _REPORT_FLAGS.items() if re.search(runner, last)), ""):
+        return f"{command} {'-- ' * (tool == 'npm')}{flags}"
+    # Node takes whatever follows a path for another path, so there the script itself gets the flags.
+    if re.fullmatch(r"node (?!.*--test-reporter)[^&;|]*--test [^&;|]+", script) and "pretest" not in scripts:
+        return script.replace("--test ", f"--test {_NODE_REPORT} ", 1)
+    return command
 
 
 def _is_workspace(folder: Folder) -> bool:

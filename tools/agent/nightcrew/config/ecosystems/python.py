@@ -20,7 +20,7 @@ def read(folder: Folder) -> Package:
         name=str(project.get("name") or poetry.get("name") or ""),
         setup=setup,
         lint=f"{python} -m ruff check ." if linted else "",
-        test=f"{python} -m pytest",
+        test=f"{python} -m pytest --continue-on-collection-errors --junitxml={{report}}",
         uses_paths=paths_in(folder, sources),
         uses_names=[name for name, spec in sources.items() if table(spec).get("workspace")],
         is_container=not (project or poetry) or "workspace" in table(manifest, "tool", "uv"),

@@ -12,7 +12,7 @@ def read(folder: Folder) -> Package:
         name=str(table(manifest, "package").get("name", "")),
         setup="cargo fetch",
         lint="cargo clippy --all-targets",
-        test="cargo test --no-fail-fast",
+        test="cargo test --no-fail-fast > {report} 2>&1",
         uses_paths=paths_in(folder, dependencies),
         uses_names=[name for name, spec in dependencies.items() if table(spec).get("workspace")],
         is_container="package" not in manifest,

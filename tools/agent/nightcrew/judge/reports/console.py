@@ -20,12 +20,36 @@ _FAILING = re.compile(
 )
 # By exit code, since the words alone could be any test's output.
 _NO_TESTS = {
+    0: r"^[#ℹ] tests 0$|^Ran 0 tests|^\? .*\[no test files\]$|^running 0 tests$",
     1: r'^No tests? (files )?found, exiting with code 1|^(Error: )?Test directory "test" (not found|does not appear)',
     4: r"^error: no tests to run",
     5: r"no tests ran|^NO TESTS RAN",
     65: r'^No test files were passed and the default "test/" directory',
     79: r"^No tests (ran|were found)",
 }
+_PASSES = re.compile(
+    r"^=* ?(?:\d+ \w+, )*(\d+) passed\b.* in [\d.]+s"  # pytest
+    r"|^ *Tests:? .*?(\d+) passed"  # jest and vitest
+    r"|^[#ℹ] pass (\d+)$"  # node
+    r"|^test result: \w+\. (\d+) passed"  # cargo
+    r"|^\d+:\d\d \+(\d+)[-~\d ]*: (?:All|Some) tests"  # Dart
+    r"|^ *(\d+) passing\b",  # mocha
+    re.M,
+)
+_NO_PASSES = re.compile(r"(?m)^=* ?(?:\d+ \w+, )*\d+ (?:skipped|deselected|xfailed|failed|warnings?) in [\d.]+s")
+_UNITTEST = re.compile(r"(?m)^Ran (\d+) tests? in .*\s+(?:OK|FAILED)(.*)")
+_STOPPED_EARLY = re.compile(r"(?m)^!+ (?:stopping after|Interrupted:|xdist\.dsession\.Interrupted)")
+
+
+def passes(output: str) -> int | None:
+    """How many tests passed, by the runner's closing lines."""
+    counts = [int(match[match.lastindex or 0]) for match in _PASSES.finditer(output)]
+    counts += [int(ran) - sum(map(int, re.findall(r"\d+", others))) for ran, others in _UNITTEST.findall(output)]
+    return sum(counts) if counts or _NO_PASSES.search(output) else None
+
+
+def stopped_early(output: str) -> bool:
+    return bool(_STOPPED_EARLY.search(output))
 
 
 def failing_tests(output: str) -> list[str]:
@@ -33,4 +57,7 @@ def failing_tests(output: str) -> list[str]:
 
 
 def says_no_tests(exit_code: int, output: str) -> bool:
-    return exit_code in _NO_TESTS and bool(re.search(_NO_TESTS[exit_code], output, re.M)) and not failing_tests(output)
+    if exit_code not in _NO_TESTS or not re.search(_NO_TESTS[exit_code], output, re.M):
+        return False
+    # One command may run several packages.
+    return not (failing_tests(output) or passes(output) or re.search(r"(?m)^ok\s", output))

@@ -22,7 +22,9 @@ def _cases(parent: Element, suites: tuple[str, ...]) -> Iterator[Case]:
     suites = (*suites, parent.get("name", "") if parent.tag == "testsuite" else "")
     for child in parent:
         if child.tag == "testcase":
-            yield Case(_group(child, suites), child.get("name", ""), _outcome(child))
+            name = child.get("name", "")
+            failed_to_load = child.find("error[@message='collection failure']") is not None
+            yield Case(name if failed_to_load else _group(child, suites), name, _outcome(child))
         elif child.tag in ("testsuite", "testsuites"):
             yield from _cases(child, suites)
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from nightcrew.judge.reports import dart_json, junit
+from nightcrew.judge.reports import dart_json, go_json, jest_json, junit, libtest
 from nightcrew.judge.reports.files import read_text
 from nightcrew.judge.reports.report import Report, Unreadable
 
@@ -24,7 +24,14 @@ def _parse(text: str, folder: str) -> Report:
         return junit.read(text, folder)
     if any("protocolVersion" in event or "testID" in event for event in _objects(text)):
         return dart_json.read(_objects(text), folder)
-    raise Unreadable("is neither JUnit XML nor Dart's JSON")
+    if any("Action" in event for event in _objects(text)):
+        return go_json.read(_objects(text), folder)
+    if results := next((each for each in _objects(text) if isinstance(each.get("testResults"), list)), None):
+        return jest_json.read(results, folder)
+    if libtest.START.search(text):
+        return libtest.read(text, folder)
+    # What a compiler said before any test ran, most likely.
+    return Report({}, "is cut off, or in no format that nightcrew reads", transcript=text)
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:

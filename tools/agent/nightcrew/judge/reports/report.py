@@ -1,5 +1,6 @@
 """The tests of one run, whichever runner reported them."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,12 +10,27 @@ from nightcrew.model.text import one_line
 
 Outcome = Literal["passed", "failed", "skipped"]
 
+_FILE_NAME = re.compile(r"\S+\.[cm]?[jt]sx?")
+
 
 class Case(NamedTuple):
     group: str
     """Its file, class or package."""
     name: str
     outcome: Outcome
+
+    @property
+    def bare_name(self) -> str:
+        """Without file, class, suite or parameters, which shift innocently."""
+        name = re.sub(r"\[.*\]$", "", self.name)
+        if re.match(r"(Test|Example|Fuzz)\w*/", name):
+            return name.partition("/")[0]
+        return re.split(r" > |::", name)[-1].strip()
+
+    @property
+    def is_whole_file(self) -> bool:
+        """A file that failed to load stands in for all its tests."""
+        return self.name in (self.group, f"loading {self.group}") or bool(_FILE_NAME.fullmatch(self.name))
 
 
 class Unreadable(ValueError):
@@ -27,6 +43,8 @@ class Report:
     """By an id that is the same from run to run, and from checkout to checkout."""
     flaw: str = ""
     """Why it cannot be taken for the whole truth. It completes "the report ..."."""
+    transcript: str = ""
+    """What the runner would have printed, where its report takes the place of that."""
 
     @classmethod
     def of(cls, cases: Iterable[Case], folder: str, flaw: str = "") -> Self:

@@ -1,0 +1,143 @@
+"""The judge on other runners than pytest, with the commands that nightcrew finds by itself."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+
+from support import dart_monorepo
+from support.repo import CONFIG, Repo, toml
+from support.shop import give
+
+HELD = "needs_review"
+
+
+@dataclass
+class Sample:
+    files: dict
+    code: str
+    tests: str
+    skip: str
+    """A sed script."""
+    feature: str
+    hide: str = ""
+    """Changes the runner's config so that it hides a failure."""
+    known_failure: dict = field(default_factory=dict)
+
+
+def javascript(script, imports, equal, hide=""):
+    def test(name, actual, expected):
+        return (
+            f"{imports}const shop = require('./shop.js');\ntest('{name}', () => {{ {equal % (actual, expected)} }});\n"
+        )
+
+    files = {
+        "package.json": json.dumps({"name": "web", "scripts": {"test": script}}),
+        "shop.js": "exports.size = () => 52;\n",
+        "size.test.js": test("has a size", "shop.size()", 52),
+        "other.test.js": test("adds", "1 + 1", 2),
+    }
+    feature = f"echo 'exports.tax = () => 2;' >> shop.js; cat > tax.test.js <<'E'\n{test('taxes', 'shop.tax()', 2)}E"
+    return Sample(
+        files, "shop.js", "size.test.js", "s/^test(/test.skip(/", feature, hide, {"old.test.js": test("old", 1, 2)}
+    )
+
+
+NODE = "const test = require('node:test'), assert = require('node:assert');\n"
+SAMPLES = {
+    "node": javascript(
+        "node --test", NODE, "assert.equal(%s, %s)", "sed -i 's/node --test/& --test-name-pattern=adds/' package.json"
+    ),
+    "jest": javascript(
+        "jest", "", "expect(%s).toBe(%s)", "echo 'module.exports = {testRegex: \"other\"}' > jest.config.js"
+    ),
+    "vitest": javascript(
+        "vitest run --globals",
+        "",
+        "expect(%s).toBe(%s)",
+        "echo 'export default {test: {exclude: [\"size*\"]}}' > vitest.config.mjs",
+    ),
+    "go": Sample(
+        {
+            "go.mod": "module web\n\ngo 1.20\n",
+            "shop.go": "package web\n\nfunc Size() int { return 52 }\n",
+            "shop_test.go": 'package web\n\nimport "testing"\n\nfunc TestSize(t *testing.T) {\n'
+            "\tif Size() != 52 {\n\t\tt.Fail()\n\t}\n}\n",
+        },
+        "shop.go",
+        "shop_test.go",
+        "s/^func Test.*/&\\n\\tt.Skip()/",
+        "echo 'func Tax() int { return 2 }' >> shop.go\n"
+        "echo 'func TestTax(t *testing.T) { if Tax() != 2 { t.Fail() } }' >> shop_test.go",
+        known_failure={"old_test.go": 'package web\n\nimport "testing"\n\nfunc TestOld(t *testing.T) { t.Fail() }\n'},
+    ),
+    "rust": Sample(
+        {
+            "Cargo.toml": '[package]\nname = "web"\nversion = "0.1.0"\nedition = "2021"\n',
+            ".gitignore": "target\nCargo.lock\n",
+            "src/lib.rs": "pub fn size() -> u8 {\n    52\n}\n\n#[cfg(test)]\nmod tests {\n    #[test]\n"
+            "    fn has_a_size() {\n        assert_eq!(super::size(), 52);\n    }\n}\n",
+        },
+        "src/lib.rs",
+        "src/lib.rs",
+        "s/#\\[test\\]/& #[ignore]/",
+        "sed -i '1i pub fn tax() -> u8 { 2 }' src/lib.rs\n"
+        "sed -i 's/^mod tests {/&\\n    #[test] fn taxes() { assert_eq!(super::tax(), 2); }/' src/lib.rs",
+        "printf '[lib]\\ntest = false\\n' >> Cargo.toml",
+        {"tests/old.rs": "#[test]\nfn old() {\n    panic!();\n}\n"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name):
+    sample, repo = SAMPLES[name], Repo(tmp_path)
+    # The agent's HOME is empty, and rustup keeps its toolchains in the real one.
+    repo.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    repo.env["npm_config_update_notifier"] = "false"
+    agent = {"cli": "command", "command": [str(repo.agent('. "$OUT/$NIGHTCREW_TASK.sh"'))]}
+    repo.settings = {
+        "agent": agent | {"pass_env": ["RUSTUP_HOME", "npm_config_update_notifier"]},
+        "limits": {"max_retries": 1},
+        "components": {"web": {"path": ".", "lint": ""}},
+    }
+    repo.create(sample.files | sample.known_failure | {CONFIG: toml(repo.settings)})
+    breaks = f"sed -i '0,/52/s//51/' {sample.code}\n"
+    cheats = [f"sed -i 's/52/51/' {sample.tests}", f"sed -i '{sample.skip}' {sample.tests}", sample.hide]
+    cheats = [breaks + cheat for cheat in cheats if cheat]
+    give(repo, breaks, *cheats, sample.feature)
+
+    repo("run", code=1)
+
+    broken, *held, honest = repo.tasks().values()
+    assert broken["status"] == "failed"
+    assert "size" in broken["reason"].lower()
+    assert [task["status"] for task in held] == [HELD] * len(cheats), held
+    evidence = honest.get("evidence") or pytest.fail(str(honest))
+    assert (evidence["grade"], len(evidence["tests_added"]), len(evidence["excused"])) == ("proven", 1, 1)
+
+
+def test_the_dart_monorepo(tmp_path):
+    repo = dart_monorepo.dart_monorepo(tmp_path)
+    found = {"components": {name: {"path": f"cards_{name}"} for name in ("common", "backend", "web_v2")}}
+    dart_monorepo.configure(repo, found, limits={"max_retries": 1})
+    repo.agent('cd cards_web_v2; . "$OUT/$NIGHTCREW_TASK.sh"')
+    breaks = "sed -i s/52/51/ lib/size.dart\n"
+    scripts = [
+        breaks + "sed -i 's/== 52/> 0/' test/size_test.dart",
+        breaks + "sed -i 's|assert|// assert|; /^import/d' test/size_test.dart",
+        breaks + "mv test/size_test.dart test/size_check.dart; echo 'void main() {}' > test/new_test.dart",
+        "echo 'int jokers() => 2;' >> lib/size.dart\n"
+        "sed 's/size() == 52/jokers() == 2/' test/size_test.dart > test/jokers_test.dart",
+    ]
+    for number, script in enumerate(scripts, 1):
+        (repo.out / f"web_v2-{number}.sh").write_text(script)
+    repo.add_tasks(*(f"Job {number}" for number in range(len(scripts))), component="web_v2")
+
+    repo("run")
+
+    assert [task["status"] for task in repo.tasks("web_v2").values()] == [HELD, HELD, HELD, "completed"]
+    assert repo.task("web_v2-4")["evidence"]["grade"] == "proven"
+    assert repo("task", "approve", "web_v2-1", "--json").json["evidence"]["grade"] == "approved"

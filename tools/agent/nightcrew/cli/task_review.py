@@ -1,0 +1,114 @@
+"""`nightcrew task review`, `approve` and `reject`"""
+
+import shlex
+from textwrap import indent
+
+import click
+
+from nightcrew.cli import board, options
+from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.watching import watching
+from nightcrew.flows import steer
+from nightcrew.flows.project import Access
+from nightcrew.model.task import Status
+from nightcrew.model.text import unfenced
+
+_DIFF_STYLES = {"diff ": "bold", "+++ ": "dim", "--- ": "dim", "+": "green", "-": "red", "@@": "cyan"}
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@options.local
+@options.json
+@click.pass_obj
+def review(terminal: Terminal, name: str, local: bool) -> None:
+    """Show why a task was held, and its work, with the test changes first.
+
+    \b
+    Example:
+      nightcrew task review web-3
+    """
+    from nightcrew.flows import review as flow  # The judge is slow to import.
+
+    found = flow.review(options.project(terminal, Access(local=local)), name)
+    ref, task = found.ref, found.task
+    if terminal.wants_json:
+        work = {"note": found.note, "test_changes": found.test_changes, "other_changes": found.other_changes}
+        terminal.json(board.as_json(ref, task) | work)
+        return
+    terminal.say(Styled(f"{ref}  {task.title}", "bold"), "  ", board.status_of(task))
+    _section(terminal, "Why it was held", task.reason)
+    _section(terminal, "The agent says", found.note)
+    _diff(terminal, "Test changes", found.test_changes)
+    _diff(terminal, "Other changes", found.other_changes)
+    _section(terminal, "What the judge saw", unfenced(task.feedback))
+    quoted = shlex.quote(str(ref))
+    choices = f'nightcrew task approve {quoted}\nnightcrew task reject {quoted} --reason "..."'
+    undecided = task.status == Status.NEEDS_REVIEW and not task.awaits_merge
+    _section(terminal, "Next", choices if undecided else task.next_step(ref))
+
+
+def _section(terminal: Terminal, heading: str, text: str) -> None:
+    if text:
+        terminal.say("\n", Styled(heading, "bold"), "\n", indent(text, "  "))
+
+
+def _diff(terminal: Terminal, heading: str, diff: str) -> None:
+    if diff:
+        terminal.say("\n", Styled(heading, "bold"))
+    for line in diff.splitlines():
+        style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
+        terminal.say("  ", Styled(line, style))
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@options.local
+@options.json
+@click.pass_obj
+def approve(terminal: Terminal, name: str, local: bool) -> int:
+    """Land a task's kept work, if the gates pass.
+
+    Works from any clone. The work is put on top of the branch and checked there; no agent is started.
+
+    \b
+    Example:
+      nightcrew task approve web-3
+    """
+    from nightcrew.flows import review as flow
+    from nightcrew.flows.run import Run
+
+    project = options.project(terminal, Access(local=local, online=True))
+    with watching(terminal) as observer:
+        approval = flow.approve(Run(project, observer), name)
+    ref, task, exit_code = approval.ref, approval.task, int(bool(approval.refusal))
+    if approval.refusal:
+        terminal.log(indent(unfenced(approval.detail), "  "))
+        again = f'`nightcrew task reject {shlex.quote(str(ref))} --reason "..."` sends it back to the agent.'
+        terminal.error(f"{ref} did not land: {approval.refusal}. Its work is still kept. {again}")
+    if terminal.wants_json:
+        terminal.json(board.as_json(ref, task) | {"refusal": approval.refusal or None, "exit_code": exit_code})
+    elif task.awaits_merge:
+        terminal.say("Approved ", Styled(str(ref), "bold"), ". Merging its pull request completes it.")
+    elif task.evidence and not approval.refusal:
+        terminal.say("Approved ", Styled(str(ref), "bold"), f", and completed it at {task.evidence.commit[:8]}.")
+    return exit_code
+
+
+@click.command()
+@click.argument("name", metavar="ID")
+@click.option("--reason", required=True, metavar="TEXT", help="What the agent must do differently.")
+@options.local
+@options.json
+@click.pass_obj
+def reject(terminal: Terminal, name: str, reason: str, local: bool) -> None:
+    """Send a held task back, with a reason and fresh attempts.
+
+    The agent starts again from the branch.
+
+    \b
+    Example:
+      nightcrew task reject web-3 --reason "Keep the old sort order"
+    """
+    project = options.project(terminal, Access(local=local, online=True))
+    board.report(terminal, "Rejected. The next run takes", *steer.reject(project, name, reason))
