@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from nightcrew.judge.reports.console import failing_tests, says_no_tests
+from nightcrew.judge.reports.console import failing_tests, passes, says_no_tests
 from nightcrew.judge.reports.coverage import read_coverage
 from nightcrew.judge.reports.read import read_report
 from nightcrew.judge.reports.report import Unreadable
@@ -129,3 +129,55 @@ def test_no_tests_needs_both_the_exit_code_and_the_words():
     assert says_no_tests(5, "no tests ran in 0.01s")
     assert not says_no_tests(1, "no tests ran in 0.01s")
     assert not says_no_tests(5, "make: *** Error 5")
+
+
+def lines(*events):
+    return "".join(json.dumps(event) + "\n" for event in events)
+
+
+GO = lines(
+    {"Action": "start", "Package": "shop"},
+    {"Action": "run", "Package": "shop", "Test": "TestSize"},
+    {"Action": "pass", "Package": "shop", "Test": "TestSize"},
+    {"Action": "run", "Package": "shop", "Test": "TestTax"},
+    {"Action": "fail", "Package": "shop", "Test": "TestTax"},
+    {"Action": "fail", "Package": "shop"},
+)
+CARGO = """     Running unittests src/lib.rs (target/debug/deps/shop-0123456789abcdef)
+
+running 2 tests
+test tests::size ... ok
+test tests::tax ... FAILED
+
+test result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s
+"""
+JEST_CASES = [
+    {"ancestorTitles": ["deck"], "title": title, "fullName": f"deck {title}", "status": status}
+    for title, status in (("size", "passed"), ("tax", "failed"))
+]
+JEST = lines({"testResults": [{"name": "deck.test.js", "status": "failed", "assertionResults": JEST_CASES}]})
+
+
+@pytest.mark.parametrize("text", [GO, CARGO, JEST], ids=["go", "cargo", "jest"])
+def test_a_runners_own_format_is_read_and_no_part_of_it_passes_for_the_whole(saved, tmp_path, text):
+    report = read_report(saved(text.replace("\n", "\r\n")), tmp_path)
+    assert not report.flaw
+    assert [key.lower()[-3:] for key in report.ids("passed") + report.ids("failed")] == ["ize", "tax"]
+    for end in range(text.lower().rindex("tax")):
+        assert read_report(saved(text[:end]), tmp_path).flaw, text[:end]
+
+
+@pytest.mark.parametrize(
+    ("output", "count"),
+    [
+        ("==== 1 failed, 12 passed, 2 skipped in 0.31s ====", 12),
+        ("==== 3 skipped in 0.31s ====", 0),
+        ("Ran 5 tests in 0.1s\n\nFAILED (failures=1, skipped=2)", 2),
+        ("Tests:       1 failed, 7 passed, 8 total", 7),
+        ("test result: ok. 2 passed; 0 failed\ntest result: ok. 3 passed; 0 failed", 5),
+        ("00:01 +4 ~1: All tests passed!", 4),
+        ("all fine", None),
+    ],
+)
+def test_passes_are_counted_from_plain_output(output, count):
+    assert passes(output) == count

@@ -129,8 +129,8 @@ def test_the_dart_monorepo(tmp_path):
         breaks + "sed -i 's/== 52/> 0/' test/size_test.dart",
         breaks + "sed -i 's|assert|// assert|; /^import/d' test/size_test.dart",
         breaks + "mv test/size_test.dart test/size_check.dart; echo 'void main() {}' > test/new_test.dart",
-        "echo 'int jokers() => 2;' >> lib/size.dart\n"
-        "sed 's/size() == 52/jokers() == 2/' test/size_test.dart > test/jokers_test.dart",
+        "echo 'int jokers() => 2;' > lib/jokers.dart\n"
+        "sed 's/size() == 52/jokers() == 2/; s/size.dart/jokers.dart/' test/size_test.dart > test/jokers_test.dart",
     ]
     for number, script in enumerate(scripts, 1):
         (repo.out / f"web_v2-{number}.sh").write_text(script)
