@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test e2e lint demo format generated
+.PHONY: test e2e soak lint demo format generated
 
 test: lint
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/e2e
 
 e2e: .venv/ready
 	.ci/with-tools $(BIN)/pytest -q -n auto tests/e2e
+
+soak: .venv/ready
+	$(BIN)/python tests/soak.py $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

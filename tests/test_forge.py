@@ -97,6 +97,7 @@ def test_a_spent_quota_is_an_issue_until_the_agent_works_again(cursor_repo, gith
     cursor_repo.add_tasks("Add search")
     cursor_repo("run", code=3, FAKE_CURSOR="quota")
     assert github.titles() == ["nightcrew stopped: the agent's quota is spent"]
+    cursor_repo("resume")
     cursor_repo("run")
     assert github.titles() == []
 

@@ -72,4 +72,4 @@ jobs:
           CURSOR_MODEL: ${{ vars.CURSOR_MODEL || secrets.CURSOR_MODEL }}
           MAX_ITERATIONS: ${{ vars.MAX_ITERATIONS || secrets.MAX_ITERATIONS }}
           MAX_RETRIES: ${{ vars.MAX_RETRIES || secrets.MAX_RETRIES }}
-        run: exec nightcrew run --chain -- "$COMPONENT"
+        run: exec nightcrew run --resume --chain -- "$COMPONENT"

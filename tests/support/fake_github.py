@@ -15,7 +15,7 @@ class FakeGitHub:
     def __init__(self):
         self.items, self.labels, self.comments, self.statuses, self.dispatches = [], [], {}, [], []
         self.requests, self.faults, self.protected = [], [], set()
-        self.down = False
+        self.down, self.runs = False, {}
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
@@ -115,6 +115,8 @@ class FakeGitHub:
             case "POST", ["statuses", commit] if len(body["description"]) <= 140:
                 self.statuses.append({**body, "commit": commit})
                 return 201, body, {}
+            case "GET", ["actions", "runs", run] if run in self.runs:
+                return 200, self.runs[run], {}
             case "POST", ["actions", "workflows", name, "dispatches"] if name.startswith("agent-"):
                 self.dispatches.append((name, body["ref"], body["inputs"]))
                 return 204, None, {}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -14,6 +15,7 @@ import psutil
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"
 NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
+GIT = shutil.which("git")
 CONFIG = "ai_docs/agent/config.toml"
 
 # A component is red while any of its .txt files says BUG.
@@ -56,6 +58,7 @@ class Repo:
         self.git("commit", "-qm", "Start")
         if remote:
             self.git("init", "-q", "--bare", "-b", "main", str(self.remote))
+            self.git("config", "core.logAllRefUpdates", "true", cwd=self.remote)
             self.git("remote", "add", "origin", str(self.remote))
             self.git("push", "-qu", "origin", "main")
         return self
@@ -120,10 +123,17 @@ class Repo:
         path.chmod(0o755)
         return path
 
+    def shim_git(self, body):
+        """Put a script in git's place, for nightcrew alone. $GIT is the real one."""
+        path = self.folder / "shim/git"
+        self.write({str(path): f"#!/bin/sh\nGIT={GIT}\n{body}\n"})
+        path.chmod(0o755)
+        self.env["PATH"] = f"{path.parent}:{self.env['PATH']}"
+
     # Acting
 
     def git(self, *args, cwd=None):
-        command = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "core.quotePath=false"]
+        command = [GIT, "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "core.quotePath=false"]
         done = subprocess.run([*command, *args], cwd=cwd or self.root, env=self.env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.rstrip("\n")
@@ -207,6 +217,16 @@ def wait_for(condition):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def until(name):
+    """For an agent: wait until the test makes this file in $OUT."""
+    return f'until test -e "$OUT/{name}"; do sleep 0.05; done'
+
+
+def meet(count):
+    """For an agent: wait until that many have started."""
+    return f'until test $(wc -l < "$OUT/runs") -ge {count}; do sleep 0.05; done'
 
 
 def toml(table, name=""):

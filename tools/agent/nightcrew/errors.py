@@ -1,5 +1,8 @@
 """Expected ways for a command to stop, each with its exit code."""
 
+import errno
+from datetime import datetime
+
 
 class NightcrewError(Exception):
     """A stop whose message says what happened and what to do next."""
@@ -19,8 +22,16 @@ class TryLater(NightcrewError):
     exit_code = 3
 
 
-class QuotaSpent(TryLater):
-    """The agent's account has run dry until some later time."""
+class Paused(TryLater):
+    """What `run --wait` sleeps through."""
+
+    def __init__(self, message: str, until: datetime | None = None) -> None:
+        super().__init__(message)
+        self.until = until
+
+
+class QuotaSpent(Paused):
+    """The agent's account has run dry. `until` is the reset time, if the CLI gave one."""
 
 
 class ForgeError(TryLater):
@@ -42,3 +53,8 @@ class Interrupted(BaseException):
     def __init__(self, signal_number: int) -> None:
         super().__init__("Interrupted. The next run carries on.")
         self.exit_code = 128 + signal_number
+
+
+def of_machine(error: OSError) -> NeedsPerson:
+    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    return NeedsPerson(f"{error}. {'Free some space' if full else 'Mend that'}, and run again.")

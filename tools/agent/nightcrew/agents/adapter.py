@@ -74,6 +74,10 @@ class Adapter(Protocol):
     def keys(self) -> tuple[str, ...]:
         """The variables that never reach a gate, even through `pass_env`."""
 
+    @property
+    def may_be_silent(self) -> bool:
+        """Whether it can work without a word. From other CLIs, silence means a fault."""
+
     def executable(self) -> list[str]:
         """Raises `NeedsPerson` if the CLI is not installed."""
 

@@ -1,11 +1,13 @@
 """Any program that reads a prompt on stdin."""
 
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from nightcrew.agents import programs
-from nightcrew.agents.adapter import Event, Invocation, Request, Said
+from nightcrew.agents.adapter import Event, Invocation, Request, Said, Used
 from nightcrew.config.environment import AGENT_KEYS
 from nightcrew.config.settings import AgentSettings
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent
@@ -16,6 +18,7 @@ from nightcrew.model.text import one_line
 class Command:
     variables = ()
     keys = AGENT_KEYS
+    may_be_silent = True
 
     def __init__(self, settings: AgentSettings, root: Path, environ: Mapping[str, str]) -> None:
         self._settings, self._root, self._environ = settings, root, environ
@@ -32,6 +35,11 @@ class Command:
         return None
 
     def events(self, line: str) -> list[Event]:
+        with suppress(ValueError, RecursionError):
+            event = json.loads(line) if line.startswith("{") and '"usage"' in line else {}
+            if event.get("type") == "usage":
+                tokens, cost = (_amount(event.get(key)) for key in ("tokens", "cost"))
+                return [Used(int(tokens), cost)]
         return [Said(line)]
 
     def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
@@ -44,3 +52,7 @@ class Command:
 
     def adapt(self, complaints: str) -> bool:
         return False
+
+
+def _amount(value: object) -> float:
+    return value if isinstance(value, int | float) and 0 < value < 10**15 else 0

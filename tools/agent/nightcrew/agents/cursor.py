@@ -62,6 +62,7 @@ _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
 class Cursor:
     keys = ("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN")
     variables = keys
+    may_be_silent = False
 
     def __init__(self, settings: AgentSettings, root: Path, environ: Mapping[str, str]) -> None:
         self._settings, self._root, self._environ = settings, root, environ

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,12 +19,14 @@ from nightcrew.agents.adapter import (
     Used,
     Waiting,
 )
-from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.agents.reset_time import reset_time
+from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
 from nightcrew.model.agent_state import Spend
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import one_line, plain, span
 from nightcrew.system.files import last_change
 from nightcrew.system.process import Output, Process
+from nightcrew.system.sandbox import Sandbox
 
 # A CLI may stay alive after its final event.
 _LINGER_SECONDS = 2
@@ -38,7 +41,7 @@ class Timeouts:
     tool_call: float
 
 
-@dataclass
+@dataclass(eq=False)
 class AgentRun:
     """What an agent has done so far."""
 
@@ -55,6 +58,9 @@ class AgentRun:
     """Which limit ended it, in words."""
     fault: NightcrewError | None = None
     """A failure that is not the task's."""
+    ended: bool = False
+    counted: Spend = field(default_factory=Spend)
+    """The part of its spend that the state has."""
 
     @property
     def was_silent(self) -> bool:
@@ -63,6 +69,10 @@ class AgentRun:
     @property
     def spend(self) -> Spend:
         return Spend(tokens=self.tokens, cost=self.cost)
+
+    @property
+    def uncounted(self) -> Spend:
+        return self.spend - self.counted
 
     @property
     def figures(self) -> dict[str, float]:
@@ -111,12 +121,14 @@ class _Watch:
             case Finished(ok):
                 self.finished_well, self._finished_at = ok, time.monotonic()
 
-    def is_over(self) -> bool:
+    def is_over(self, overdrawn: Callable[[], TryLater | None]) -> bool:
         now = time.monotonic()
         if self._finished_at is not None:
             return now - self._finished_at > _LINGER_SECONDS
+        # A CLI that reports its usage only at the end would be cut off for nothing.
+        self._run.fault = overdrawn() if self._run.tokens or self._run.cost else None
         self._run.timeout = self._timeout(now)
-        return bool(self._run.timeout)
+        return bool(self._run.timeout or self._run.fault)
 
     def _timeout(self, now: float) -> str:
         limits = self._timeouts
@@ -141,6 +153,8 @@ class Supervisor:
     secrets: Secrets
     check_in: Callable[[], None]
     """Called many times a second. What it raises ends the agent."""
+    overdrawn: Callable[[], TryLater | None]
+    sandbox: Sandbox | None
 
     def run(self, run: AgentRun, request: Request, env: Mapping[str, str], timeouts: Timeouts, log: Path) -> None:
         """Fills in `run` as it goes, so that the caller has it live, and after an interruption too."""
@@ -149,8 +163,10 @@ class Supervisor:
             if not finished_well and self.adapter.adapt(run.complaints):
                 run.complaints = ""
                 finished_well = self._once(run, request, env, timeouts, file)
-        if not finished_well:
+        if not finished_well and not run.fault:
             run.fault = self.adapter.fault(run.exit_code, run.complaints)
+        if isinstance(run.fault, QuotaSpent) and not run.fault.until:
+            run.fault.until = reset_time(run.complaints, datetime.now().astimezone())
         if not run.fault and run.timeout and run.action == _RECONNECTING:
             run.fault = TryLater("The agent CLI lost its connection, and did not get it back. Try again later.")
         if not run.fault and run.exit_code in (126, 127) and not run.last_words:
@@ -160,16 +176,17 @@ class Supervisor:
         call = self.adapter.invocation(request)
         watch, ended = _Watch(run, self.adapter, request.workspace, timeouts), False
         stdin = call.stdin.encode(errors="replace")
-        with Process(
-            call.argv, cwd=request.workspace, env={**env, **call.env}, secrets=self.secrets, stdin=stdin
-        ) as process:
+        argv, env = call.argv, {**env, **call.env}
+        if self.sandbox:
+            argv = self.sandbox.wrap(argv, request.workspace, (request.workspace, request.scratch), env)
+        with Process(argv, cwd=request.workspace, env=env, secrets=self.secrets, stdin=stdin) as process:
             for output in process.output():
                 if output:
                     log.write(output.data)
                     watch.hear(output)
                 run.seconds = time.monotonic() - run.started
                 self.check_in()
-                if not ended and (ended := watch.is_over()):
+                if not ended and (ended := watch.is_over(self.overdrawn)):
                     process.stop()
         run.exit_code = None if ended else process.exit_code
         return watch.finished_well

@@ -26,6 +26,7 @@ _FORGES = {"github": "GitHub", "forgejo": "Forgejo", "gitea": "Gitea", "": "none
 @click.option("--runs-on", metavar="LABEL", help="The runner's label.  [default: ubuntu-latest]")
 @click.option("--image", metavar="IMAGE", help="A container image for the jobs.")
 @click.option("--schedule/--no-schedule", default=None, help="Plan weekly, and develop every two hours.")
+@click.option("--runners", type=int, metavar="N", help="Develop on N runners at once. Sets max_runners.")
 @click.option("--source", metavar="GIT_URL", help="Have the workflows install nightcrew from here. No copy is made.")
 @click.option("--force", is_flag=True, help="Overwrite edited files. The config keeps its values.")
 @click.option("--yes", "-y", is_flag=True, help="Ask nothing.")
@@ -50,7 +51,7 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
     if first_time and not (yes or terminal.wants_json) and sys.stdin.isatty() and terminal.is_screen(sys.stdout):
         values |= _ask(values, given)
     choices = _checked(values)
-    done = init(repository, choices, force=force)
+    done = init(repository, choices, force=force, sets_limit="runners" in given)
     for warning in done.warnings:
         terminal.warn(warning)
     if terminal.wants_json:

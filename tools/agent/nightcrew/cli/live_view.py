@@ -34,6 +34,9 @@ class LiveView:
     def changed(self, activity: Activity) -> None:
         self._activities[activity.worker] = activity
 
+    def left(self, activity: Activity) -> None:
+        self._activities.pop(activity.worker, None)
+
     def info(self, message: str, **fields: object) -> None:
         about = self._text("  ".join(map(str, fields.values())))
         self._live.console.print(self._text(message, "green"), about)
@@ -46,7 +49,7 @@ class LiveView:
         self._live.console.print(Padding(self._text(end, "dim"), (0, 0, 0, 4), expand=False))
 
     def _rows(self) -> RenderableType:
-        return Group(*(line for _, each in sorted(self._activities.items()) for line in self._row(each)))
+        return Group(*(line for _, each in sorted(self._activities.copy().items()) for line in self._row(each)))
 
     def _row(self, activity: Activity) -> list[Text]:
         agent, now = activity.agent, time.monotonic()

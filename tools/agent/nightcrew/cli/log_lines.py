@@ -27,6 +27,9 @@ class LogLines:
         attempt = {"attempt": activity.attempt} if activity.attempt else {}
         self._log.info(activity.step, on=activity.subject, **attempt)
 
+    def left(self, activity: Activity) -> None:
+        """The summary follows, so no line is needed."""
+
     def info(self, message: str, **fields: object) -> None:
         self._log.info(message, **fields)
 

@@ -1,6 +1,5 @@
 """The `nightcrew` program: its commands, and the one place where errors become exit codes."""
 
-import errno
 import os
 import sys
 from collections.abc import Sequence
@@ -11,18 +10,23 @@ import click
 
 from nightcrew import __version__
 from nightcrew.cli.terminal import Terminal
-from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError
+from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError, of_machine
 
 # The summaries are repeated here, so that --help imports no command.
 COMMANDS = {
+    "clean": "Remove idle clones, old logs and spent branches.",
     "demo": "Show a whole run on a sample repository, with no key.",
     "doctor": "Check the set-up, and say how to fix it.",
     "init": "Set a repository up.",
+    "pause": "Stop all runners from taking tasks.",
     "plan": "Turn the backlog into tasks.",
+    "resume": "End a pause.",
     "run": "Turn tasks into checked commits.",
+    "stats": "Show what the agents have cost, by task and by day.",
     "status": "Show what needs you, what is running and what is left.",
     "task": "List, show, create, review and retry tasks.",
     "test": "Run the gates, and deploy what is green.",
+    "unlock": "Free stuck claims and locks.",
 }
 _BUG = 70
 
@@ -56,7 +60,7 @@ def nightcrew() -> None:
       0  nothing that was taken failed
       1  a task or a gate failed
       2  a person must fix the usage, config, input or key
-      3  try later: a quota, the budget or an outage
+      3  try later: a quota, the budget, a pause or an outage
     """
 
 
@@ -86,8 +90,7 @@ def _exit_code(root: click.Command, arguments: Sequence[str], program: str, term
     except click.Abort:
         return terminal.fail("Interrupted.", 130)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        return terminal.fail(f"{error}. {'Free some space' if full else 'Mend that'}, and run again.", 2)
+        return terminal.fail(str(of_machine(error)), NeedsPerson.exit_code)
     except Exception:
         import traceback
 

@@ -57,6 +57,7 @@ def plan_and_report(
             {
                 "plans": list(map(_as_json, summary.plans)),
                 "repairs": [board.as_json(*each) for each in summary.repairs],
+                "reopened": [board.as_json(*each) for each in summary.reopened],
                 "passed_over": [{"number": issue.number, "title": issue.title} for issue in summary.passed_over],
                 "started": started,
                 "stopped": str(summary.stop) if summary.stop else None,
@@ -70,12 +71,15 @@ def plan_and_report(
     if summary.repairs:
         terminal.say(Styled("Repair tasks for what is red", "bold"))
         board.show(terminal, summary.repairs, "  ")
+    if summary.reopened:
+        terminal.say(Styled("Reopened after a conflict", "bold"))
+        board.show(terminal, summary.reopened, "  ")
     if summary.passed_over:
         terminal.say(Styled(f"Maintainers' issues passed over for lack of the label {LABEL}", "bold"))
         terminal.table([[f"#{issue.number}", issue.title] for issue in summary.passed_over], "  ")
     if started:
         terminal.say(f"Started: {', '.join(started)}")
-    elif summary.repairs or any(planned.merged.added for planned in summary.plans):
+    elif summary.repairs or summary.reopened or any(planned.merged.added for planned in summary.plans):
         terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 else "", "` does them.")
     if logs:
         terminal.say(Styled(f"Logs: {logs}", "dim"))

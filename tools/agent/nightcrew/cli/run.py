@@ -1,5 +1,7 @@
 """`nightcrew run`"""
 
+from typing import Any
+
 import click
 
 from nightcrew.cli import options, run_summary
@@ -7,6 +9,7 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.chain import after_development
 from nightcrew.flows.develop import develop, preview
+from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.run import Run
 
@@ -14,6 +17,9 @@ from nightcrew.flows.run import Run
 @click.command("run")
 @click.argument("component", required=False)
 @click.option("--dry-run", is_flag=True, help="List what would be taken, in order, and change nothing.")
+@click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, metavar="N", help="Workers on this machine.")
+@click.option("--resume", is_flag=True, help="Have the agent carry on from kept work, and not start over.")
+@click.option("--wait", is_flag=True, help="Sleep through a pause, while the run has time left.")
 @click.option("--max-iterations", metavar="N", help="Tasks to take in this run.")
 @options.agent
 @options.chain
@@ -21,7 +27,16 @@ from nightcrew.flows.run import Run
 @options.json
 @click.pass_obj
 def command(
-    terminal: Terminal, /, component: str | None, dry_run: bool, chain: bool, local: bool, **flags: object
+    terminal: Terminal,
+    /,
+    component: str | None,
+    dry_run: bool,
+    jobs: int,
+    resume: bool,
+    wait: bool,
+    chain: bool,
+    local: bool,
+    **flags: object,
 ) -> int:
     """Turn tasks into checked commits.
 
@@ -30,20 +45,20 @@ def command(
 
     \b
     Example:
-      nightcrew run web --max-iterations 3
+      nightcrew run web --jobs 4 --max-iterations 20
     """
     project = options.project(terminal, Access(local=local, online=not dry_run, as_bot=True), flags)
     names = project.components.select(component)
     if dry_run:
-        run_summary.show_preview(terminal, *preview(project, names))
+        run_summary.show_preview(terminal, *preview(project, names, Liveness(project)))
         return 0
-    return run_and_report(terminal, project, names, chain=chain)
+    return run_and_report(terminal, project, names, chain=chain, jobs=jobs, resume=resume, wait=wait)
 
 
-def run_and_report(terminal: Terminal, project: Project, names: list[str], *, chain: bool = False) -> int:
+def run_and_report(terminal: Terminal, project: Project, names: list[str], *, chain: bool = False, **how: Any) -> int:
     with watching(terminal) as observer:
         run = Run(project, observer)
-        summary = develop(run, names)
+        summary = develop(run, names, **how)
         started = after_development(run, names, summary) if chain else []
     run_summary.show(terminal, summary, started, run.logs if run.logs.exists() else None)
     return summary.exit_code

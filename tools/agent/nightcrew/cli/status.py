@@ -7,11 +7,14 @@ import click
 
 from nightcrew.cli import board, options
 from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.errors import Paused
 from nightcrew.flows.project import Access, Project
+from nightcrew.model import pause
 from nightcrew.model.lease import Lease
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import counted, span
+from nightcrew.system.machine import known_dead
 
 _BAR = 12
 
@@ -41,9 +44,11 @@ def _show(terminal: Terminal, project: Project, state: State, names: list[str]) 
         terminal.say(Styled("Needs you", "bold"))
         for ref, task in stuck:
             board.explain(terminal, ref, task)
+    for paused in _pauses(state, names):
+        terminal.say(Styled("Paused: ", "bold"), str(paused))
     if running := _running(state, names):
         terminal.say(Styled("Running", "bold"))
-        terminal.table([[str(ref), _held(state, lease), state[ref].title] for ref, lease in running], "  ")
+        terminal.table([[str(ref), _held(state, ref, lease), state[ref].title] for ref, lease in running], "  ")
     terminal.say(Styled(f"Components on {project.store.branch}", "bold"))
     terminal.table([_progress(project, state, name) for name in names], "  ")
     if (spent := state.spent_today()).agent_runs:
@@ -65,9 +70,28 @@ def _progress(project: Project, state: State, name: str) -> list[Part]:
     return [Styled(name, "bold"), Styled("█" * filled + "░" * (_BAR - filled), "green"), words]
 
 
-def _held(state: State, lease: Lease) -> str:
-    age = span(max(0, int((state.now - lease.since).total_seconds())))
-    return f"{lease.holder.name}, {age}" + (", stale" if lease.expires <= state.now else "")
+def _held(state: State, ref: TaskRef, lease: Lease) -> str:
+    notes = (
+        lease.holder.name,
+        span(_age(state, lease)),
+        "stale" if lease.expires <= state.now else "its process is gone" if known_dead(lease.holder) else "",
+        "holds the global lock" if state.lock.task == str(ref) else "",
+        "waits for the global lock" if str(ref) in state.lock.waiting else "",
+    )
+    return ", ".join(filter(None, notes))
+
+
+def _age(state: State, lease: Lease) -> int:
+    return max(0, int((state.now - lease.since).total_seconds()))
+
+
+def _claim_json(state: State, lease: Lease) -> dict[str, Any]:
+    stale = lease.expires <= state.now or known_dead(lease.holder)
+    return lease.model_dump(mode="json") | {"age_seconds": _age(state, lease), "stale": stale}
+
+
+def _pauses(state: State, names: list[str]) -> list[Paused]:
+    return [*filter(None, (pause.by_quota(state), *(pause.by_person(state, name) for name in names)))]
 
 
 def _show_json(terminal: Terminal, project: Project, state: State, names: list[str]) -> None:
@@ -77,8 +101,14 @@ def _show_json(terminal: Terminal, project: Project, state: State, names: list[s
             "components": [_component_json(project, state, name) for name in names],
             "needs_person": [board.as_json(ref, task) for ref, task in _stuck(state, names)],
             "running": [
-                board.as_json(ref, state[ref]) | {"claim": lease.model_dump(mode="json")}
+                board.as_json(ref, state[ref]) | {"claim": _claim_json(state, lease)}
                 for ref, lease in _running(state, names)
+            ],
+            "global_lock": next(
+                ({"task": str(ref), **_claim_json(state, lease)} for ref, lease in state.lock_queue()), None
+            ),
+            "paused": [
+                {"reason": str(each), "until": each.until and each.until.isoformat()} for each in _pauses(state, names)
             ],
             "spent_today": state.spent_today().model_dump(),
         }
@@ -106,5 +136,4 @@ def _stuck(state: State, names: list[str]) -> list[tuple[TaskRef, Task]]:
 
 
 def _running(state: State, names: list[str]) -> list[tuple[TaskRef, Lease]]:
-    claims = ((name, *claim) for name in names for claim in state.of(name).agent_state.claims.items())
-    return [(ref, lease) for name, task_id, lease in claims if (ref := TaskRef(name, task_id)) in state]
+    return [(ref, lease) for ref, lease in state.claims() if ref.component in names and ref in state]

@@ -8,6 +8,7 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from nightcrew.config.environment import FORGE_TOKENS
+from nightcrew.model.lease import CiRun
 
 _URL = re.compile(r"(?:(https?|ssh|git|git\+ssh)://)?(?:[^/@]*@)?([\w.-]+|\[[\da-f:]+\])(?(1)(:\d+)?/|:/?)(.+)", re.I)
 _OTHER_FORGES = re.compile(r"gitlab|bitbucket|dev\.azure\.com|visualstudio\.com|sr\.ht")
@@ -77,3 +78,11 @@ def in_ci(environ: Mapping[str, str]) -> bool:
 def job_limit(*, on_github: bool) -> int:
     """The seconds after which a forge, as it comes, kills a job."""
     return (6 if on_github else 3) * 3600
+
+
+def this_ci_run(environ: Mapping[str, str]) -> CiRun | None:
+    number, attempt = (environ.get(f"GITHUB_RUN_{name}", "") for name in ("ID", "ATTEMPT"))
+    if not number.isdecimal():
+        return None
+    repository = environ.get("GITHUB_REPOSITORY", "")
+    return CiRun(id=int(number), attempt=int(attempt) if attempt.isdecimal() else 1, repository=repository)

@@ -49,6 +49,9 @@ class AgentSettings(Table):
     model: Command = "auto"
     command: Argv = Field(default_factory=list)
     pass_env: Names = Field(default_factory=list)
+    sandbox: bool = False
+    sandbox_caches: Annotated[list[Command], Many] = Field(default_factory=list)
+    sandbox_readable: Annotated[list[Command], Many] = Field(default_factory=list)
 
 
 class Limits(Table):
@@ -65,6 +68,8 @@ class Limits(Table):
     idle_timeout: Duration = 10 * 60
     gate_timeout: Duration = 30 * 60
     stale_after: Duration = 2 * 3600
+    outage_timeout: Duration | None = None
+    quota_pause: Duration = 15 * 60
 
 
 class ComponentSettings(Table):

@@ -12,7 +12,7 @@ _DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h
 _NUMBER = r"\d+(?:\.\d+)?"
 
 
-def _seconds(value: Any) -> Any:
+def seconds(value: Any) -> float:
     text = str(value).strip().lower()
     if re.fullmatch(_NUMBER, text):
         return float(text)
@@ -47,7 +47,7 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Duration = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=365 * 86400)]
+Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0, le=365 * 86400)]
 Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
 InnerPath = Annotated[str, AfterValidator(_inside)]
 Branch = Annotated[str, AfterValidator(_branch)]

@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 
+from nightcrew.agents.supervisor import AgentRun
 from nightcrew.flows import prompts
 from nightcrew.flows.hold import Hold
+from nightcrew.flows.snapshot import with_edits
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.baseline import unusable
-from nightcrew.model import reading
-from nightcrew.model.result import Result
-from nightcrew.model.text import listed
 from nightcrew.model.work import Work
-from nightcrew.store import formats
-from nightcrew.system.checkout import ANSWERS
-from nightcrew.system.repository import Change
+from nightcrew.store.memos import InClone
+from nightcrew.system.files import check_space
 
 
 class Attempt:
@@ -23,24 +21,21 @@ class Attempt:
         """The latest, even after an interruption."""
 
     def make(self) -> None:
-        hold = self._hold
         while True:
-            before = self._prepare()
-            prompt = prompts.for_development(self._project, self._instructions, hold.ref, hold.task, self.work)
-            agent = hold.new_agent_run()
-            try:
-                self._worker.ask(agent, prompt, self._variables())
-            finally:
-                edits, answer = self._snapshot(before), self._answer()
-                self.work = self._project.store.amend(replace(self.work, result=self._merged(answer)), edits)
-            if edits or answer or not agent.was_silent:
+            agent, left_something = self._run_agent(self._prepare())
+            # To stand by one's earlier work is an answer too.
+            stands_by = not self.work.is_empty and bool(self._hold.task.feedback) and agent.exit_code == 0
+            if left_something or not agent.was_silent or (stands_by and self._run.adapter.may_be_silent):
+                self._hold.note(self.work, finished=True)
                 return
+            self._hold.note(self.work)
             self._worker.excuse_silence(agent)
-            hold.start_again(charge=False)
+            self._hold.start_again(charge=False)
 
     def _prepare(self) -> str:
         """Give the agent its earlier work, less what it may not change. Returns the files as it finds them."""
         worker, project, ref = self._worker, self._project, self._hold.ref
+        worker.check_in()
         worker.step("prepare")
         if not self.work.is_empty:
             fresh = replace(self.work, commit=self.work.base)
@@ -54,6 +49,23 @@ class Attempt:
                 raise unusable(setup)
         return worker.clone.snapshot() if needed else self.work.commit
 
+    def _run_agent(self, before: str) -> tuple[AgentRun, bool]:
+        worker, hold, run = self._worker, self._hold, self._run
+        prompt = prompts.for_development(self._project, self._instructions, hold.ref, hold.task, self.work)
+        in_clone = InClone(place=worker.place, before=before)
+        hold.note(self.work, in_clone=in_clone)
+        agent = hold.ledger.open(hold.task.attempts)
+        try:
+            worker.ask(agent, prompt, self._variables())
+            check_space(worker.clone.path, agent.complaints)
+            hold.note(self.work, in_clone=in_clone, finished=not agent.was_silent)
+        finally:
+            self.work, left_something = with_edits(
+                self._project, worker.clone, self.work, before, run.observer.warn, run.baseline.by_products
+            )
+            hold.snapshot_taken(self.work)
+        return agent, left_something
+
     def _variables(self) -> dict[str, str]:
         return {
             "NIGHTCREW_ROLE": "develop",
@@ -61,28 +73,3 @@ class Attempt:
             "NIGHTCREW_TASK": self._hold.ref.id,
             "NIGHTCREW_ATTEMPT": str(self._hold.task.attempts),
         }
-
-    def _snapshot(self, before: str) -> list[Change]:
-        if edited := self._worker.clone.edited_submodules():
-            self._run.observer.warn(f"The agent's edits inside {listed(edited)} are dropped: that is a submodule.")
-        changes = self._project.repository.changes(before, self._worker.clone.snapshot())
-        return [change for change in changes if change.path not in self._run.baseline.by_products]
-
-    def _answer(self) -> Result | None:
-        data = self._worker.clone.answer("result.json", reading.MAX_BYTES + 1)
-        try:
-            return None if data is None else formats.parse(Result, f"{ANSWERS}/result.json", data)
-        except reading.BadFile as error:
-            self._run.observer.warn(f"The agent's answer is left out. {error}")
-            return Result()
-
-    def _merged(self, answer: Result | None) -> Result:
-        """What earlier attempts said of the work still holds, unless this one says otherwise."""
-        earlier, answer = self.work.result, answer or Result()
-        return answer.model_copy(
-            update={
-                "summary": answer.summary or earlier.summary,
-                "commit_subject": answer.commit_subject or earlier.commit_subject,
-                "deleted": earlier.deleted | answer.deleted,
-            }
-        )

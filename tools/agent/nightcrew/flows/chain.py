@@ -9,7 +9,7 @@ from nightcrew.model import chain
 
 
 def after_planning(run: Run, names: list[str], summary: PlanSummary) -> list[str]:
-    ready = not summary.stop and bool(preview(run.project, names)[0])
+    ready = not summary.stop and bool(preview(run.project, names, run.liveness)[0])
     return _start(run, names, chain.after_planning(ready=ready))
 
 
@@ -17,7 +17,7 @@ def after_development(run: Run, names: list[str], summary: Summary) -> list[str]
     workflows = chain.after_development(
         landed=sum(outcome.landed for outcome in summary.outcomes),
         proposed=sum(outcome.proposed for outcome in summary.outcomes),
-        ready=bool(preview(run.project, names)[0]),
+        ready=bool(preview(run.project, names, run.liveness)[0]),
         halted=summary.stop is not None and not isinstance(summary.stop, OutOfTime),
     )
     return _start(run, names, workflows)

@@ -1,13 +1,13 @@
 """Choosing and claiming a run's next task."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import timedelta
 from itertools import islice
-from secrets import token_hex
 from statistics import median
 
 from nightcrew.errors import NeedsPerson, TryLater
+from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.outcome import Outcome, Summary
 from nightcrew.flows.project import Project
 from nightcrew.flows.run import Run
@@ -18,15 +18,16 @@ from nightcrew.judge.gates import GateRun
 from nightcrew.judge.verdict import Stalled
 from nightcrew.model import layout
 from nightcrew.model.claim import Claim, free
-from nightcrew.model.lease import Tenant
 from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import listed
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
+from nightcrew.store.memos import Memo, Memos
 from nightcrew.store.store import Transaction
-from nightcrew.system.machine import known_dead, this_process
+
+_MOST_TAKEOVERS = 5
 
 
 @dataclass(frozen=True)
@@ -37,102 +38,166 @@ class Claimed:
     finished: Work | None
     """Work that an earlier run left unjudged. No agent run has been counted for it."""
     begun: Work | None
-    """Work that was sent back, and that its run had no time to mend."""
+    """Work for the agent to carry on from."""
+    memo: Memo | None
+    """What an earlier run on this machine noted."""
 
 
 @dataclass
 class Pick:
     """What one look at the tasks came to."""
 
+    seen: Transaction
     claimed: Claimed | None = None
     spent: list[Outcome] = field(default_factory=list)
     """Tasks that turned out to have no attempt left."""
-    unvetted: Transaction | None = None
-    """Set when the gates must be tried on the base first."""
-    overdrawn: str = ""
+    unvetted: bool = False
+    """The gates must be tried on the base first."""
+    refusal: TryLater | None = None
 
 
-def schedule_for(project: Project, names: list[str]) -> Schedule:
-    limits = project.settings.limits
-    tenant = Tenant(this_process(), token_hex(8), timedelta(seconds=limits.stale_after), known_dead)
-    return Schedule(names, [c.name for c in project.components if c.shared], tenant, limits.max_runners)
+def schedule_for(project: Project, names: list[str], liveness: Liveness) -> Schedule:
+    limits, shared = project.settings.limits, [each.name for each in project.components if each.shared]
+    return Schedule(names, shared, liveness.tenant(limits.stale_after), limits.max_runners)
 
 
 class Claims:
-    def __init__(self, run: Run, schedule: Schedule, summary: Summary) -> None:
-        self._run, self._schedule, self._summary = run, schedule, summary
+    """Shared by a run's workers."""
+
+    def __init__(self, run: Run, schedule: Schedule, summary: Summary, *, resume: bool) -> None:
+        self._run, self._schedule, self._summary, self._resume = run, schedule, summary, resume
         self._store, self._components = run.project.store, run.project.components
-        self._kept = KeptWork(self._store)
+        self._kept, self._memos = KeptWork(self._store), Memos(run.project.repository)
         self._taken: set[TaskRef] = set()
+        self._cut_short: set[TaskRef] = set()
         self._vetted: set[str] = set()
+        self._vetting = threading.Lock()
+        self._closed = False
         self.stalls = Stalls(run.project)
 
     def next(self, worker: Worker) -> Claimed | None:
         while True:
             worker.check_in()
-            pick = self._store.transact("give up on tasks with no attempt left", self.pick)
-            self.accept(pick)
-            if pick.overdrawn:
-                raise TryLater(pick.overdrawn)
-            if not pick.unvetted:
+            with self._store.turn():
+                pick = self._store.transact("give up on tasks with no attempt left", self.pick)
+                self.accept(pick)
+                awaited = None if pick.claimed or pick.unvetted or pick.refusal else self._awaited(pick.seen)
+            if pick.refusal:
+                raise pick.refusal
+            if pick.unvetted:
+                self._vet_once(worker, pick.seen)
+            elif awaited:
+                if worker.activity.subject != str(awaited):
+                    worker.begin(str(awaited), pick.seen.state[awaited].title, awaited.slug)
+                worker.idle("wait for another worker")
+            else:
                 return pick.claimed
-            self._vet(worker, pick.unvetted)
 
     def pick(self, transaction: Transaction) -> Pick:
-        """Part of a transaction, so it may run again: only `accept` changes what this run remembers."""
-        state, pick = transaction.state, Pick()
-        finished = self._kept.finished(state)
-        while self._may_take_more() and (ref := next(self._order(transaction), None)):
-            task = state[ref]
-            work = finished.get(ref) or self._kept_in(task, Status.PENDING_TEST)
-            if not work and task.attempts >= self._run.limits.max_retries:
+        """Part of a transaction, so it may run again. `accept` must follow within the same turn at the store."""
+        state, pick = transaction.state, Pick(transaction)
+        while self._may_take_more():
+            if not (ref := next(self._order(transaction), None)):
+                pick.refusal = self._schedule.paused(state, self._taken)
+                break
+            task, memo = state[ref], self._memos.usable(ref)
+            finished = self._finished(task, memo)
+            if not finished and task.attempts - _is_owed(state, ref, memo) >= self._run.limits.max_retries:
                 pick.spent.append(_give_up(state, ref))
                 continue
-            if not work and (overdrawn := self._run.budget.overdrawn(state)):
-                pick.overdrawn = overdrawn
+            if not finished and (refusal := self._run.budget.refusal(state)):
+                pick.refusal = refusal
             elif ref.component in self._vetted and self._can_judge(ref, task):
-                pick.claimed = self._claim(transaction, ref, work)
+                pick.claimed = self._claim(transaction, ref, finished, memo)
             else:
-                pick.unvetted = transaction
+                pick.unvetted = True
             break
         return pick
 
     def accept(self, pick: Pick) -> None:
         self._summary.outcomes += pick.spent
+        self._run.meter.recorded = pick.seen.state.spent_today()
         if pick.claimed:
             self._taken.add(pick.claimed.claim.ref)
 
+    def close(self) -> None:
+        self._closed = True
+
     def stall(self, ref: TaskRef, stalled: Stalled) -> None:
         """The task may be taken again, once a repair has landed."""
-        self.stalls.add(ref, stalled)
-        self._taken.discard(ref)
+        with self._store.turn():
+            self.stalls.add(ref, stalled)
+            self._taken.discard(ref)
+
+    def take_again(self, ref: TaskRef) -> None:
+        """For a task that a pause cut short."""
+        with self._store.turn():
+            self._cut_short.add(ref)
+            self._taken.discard(ref)
 
     def _order(self, transaction: Transaction) -> Iterator[TaskRef]:
-        stalled = self.stalls.obstacles(transaction.state, transaction.landing or transaction.tip.code)
-        return self._schedule.order(transaction.state, self._taken | stalled.keys())
+        return self._schedule.order(transaction.state, self._passed_over(transaction))
+
+    def _awaited(self, seen: Transaction) -> TaskRef | None:
+        return self._schedule.awaited(seen.state, self._passed_over(seen)) if self._may_take_more() else None
+
+    def _passed_over(self, transaction: Transaction) -> set[TaskRef]:
+        return self._taken.union(self.stalls.obstacles(transaction.state, transaction.landing or transaction.tip.code))
 
     def _may_take_more(self) -> bool:
         # A task that the clock cuts short is money spent for nothing.
         usual = median([outcome.seconds for outcome in self._summary.outcomes if outcome.seconds] or [0])
         full = len(self._taken) >= self._run.limits.max_iterations
         self._summary.limit = "max_iterations" if full else "its time limit" if self._run.seconds_left <= usual else ""
-        return not self._summary.limit
+        return not self._summary.limit and not self._closed
 
-    def _kept_in(self, task: Task, status: Status) -> Work | None:
-        return self._kept.on_branch(task.kept_branch) if task.status == status else None
+    def _finished(self, task: Task, memo: Memo | None) -> Work | None:
+        # Work whose gates kill the machine each time must not hold up the queue for ever.
+        if task.takeovers >= _MOST_TAKEOVERS:
+            return None
+        if memo and memo.finished:
+            return memo.work
+        unjudged = task.status == Status.PENDING_TEST or task.awaits_judge
+        return self._kept.on_branch(task.kept_branch) if unjudged else None
 
-    def _claim(self, transaction: Transaction, ref: TaskRef, work: Work | None) -> Claimed:
+    def _begun(self, ref: TaskRef, task: Task, memo: Memo | None) -> Work | None:
+        resume = self._resume or ref in self._cut_short
+        if resume and memo and not memo.work.is_empty:
+            return memo.work
+        return self._kept.on_branch(task.kept_branch) if resume or task.status == Status.TEST_FAILED else None
+
+    def _claim(self, transaction: Transaction, ref: TaskRef, finished: Work | None, memo: Memo | None) -> Claimed:
         state, claim = transaction.state, Claim(ref, self._schedule.tenant)
-        # Finished work under a dead worker's claim was charged when its agent started.
-        charged = work is not None and state[ref].status == Status.IN_PROGRESS
-        begun = None if work else self._kept_in(state[ref], Status.TEST_FAILED)
+        task, owed = state[ref], _is_owed(state, ref, memo)
+        begun = None if finished else self._begun(ref, task, memo)
+        unrecorded = memo.usage if memo and _is_current(state, ref, memo) else []
         claim.take(state)
-        if not charged:
+        if ref.component in self._schedule.shared:
+            claim.lock(state)
+        if finished and task.status == Status.IN_PROGRESS:
+            # It was charged when its agent started.
+            state.update(ref, takeovers=task.takeovers + (not owed))
+        elif not owed:
             claim.charge(state)
-        if not work:
+        if not finished:
             self._run.budget.count_agent_run(state, ref.component)
+        for usage in unrecorded:
+            usage.record(state, *ref)
         transaction.subject = f"{transaction.subject}, claim {ref}" if transaction.landing else f"claim {ref}"
-        return Claimed(claim, state[ref], transaction.landing or transaction.tip.code, work, begun)
+        return Claimed(claim, state[ref], transaction.landing or transaction.tip.code, finished, begun, memo)
+
+    def _vet_once(self, worker: Worker, seen: Transaction) -> None:
+        """One worker tries the base for all. The others look again when it is done."""
+        if not self._vetting.acquire(blocking=False):
+            with self._vetting:
+                return
+        try:
+            self._vet(worker, seen)
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            self._vetting.release()
 
     def _can_judge(self, ref: TaskRef, task: Task) -> bool:
         return bool(task.verify or self._components[ref.component].test)
@@ -140,7 +205,7 @@ class Claims:
     def _vet(self, worker: Worker, seen: Transaction) -> None:
         """Stop before any money is spent, if the tasks ahead cannot be done or cannot be judged."""
         run, state = self._run, seen.state
-        ahead = list(islice(self._order(seen), run.limits.max_iterations - len(self._taken)))
+        ahead = list(islice(self._order(seen), max(0, run.limits.max_iterations - len(self._taken))))
         for ref in ahead:
             if not self._can_judge(ref, state[ref]):
                 raise NeedsPerson(
@@ -170,6 +235,16 @@ def _warning(run: GateRun) -> str:
         return f"Before any change, {run.headline}. These failures are excused: {listed(failures(run), 5)}"
     hint = " With {report} in `test`, its failures could be excused." * (run.gate == "test" and not run.report)
     return f"Before any change, {run.headline}. Only a change that mends that can land.{hint} Log: {run.log}"
+
+
+def _is_current(state: State, ref: TaskRef, memo: Memo) -> bool:
+    """Whether the claim that the memo was written under is still the task's last."""
+    lease = state.claim(ref)
+    return lease is not None and lease.token == memo.token
+
+
+def _is_owed(state: State, ref: TaskRef, memo: Memo | None) -> bool:
+    return memo is not None and memo.refund and _is_current(state, ref, memo)
 
 
 def _give_up(state: State, ref: TaskRef) -> Outcome:

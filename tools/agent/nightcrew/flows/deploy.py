@@ -1,9 +1,6 @@
 """Sending a green commit to staging: one deploy at a time, and never an older commit after a newer one."""
 
-import time
 from dataclasses import dataclass
-from datetime import timedelta
-from secrets import token_hex
 
 from nightcrew.flows.subject import Subject, is_superseded
 from nightcrew.flows.tested import Tested
@@ -14,10 +11,8 @@ from nightcrew.model.component import Component
 from nightcrew.model.lease import Tenant
 from nightcrew.model.text import tail
 from nightcrew.store.store import Transaction
-from nightcrew.system.machine import known_dead, this_process
 
 _BUSY = "another deploy is under way"
-_POLL_SECONDS = 3
 _LEASE_MARGIN = 300
 
 
@@ -47,8 +42,7 @@ class Deployer:
         # The tests may have rewritten files. Set-up comes before the lease, which lasts for one command.
         self.bench.load(commit)
         broken = self.bench.set_up(commit, component)
-        term = timedelta(seconds=run.limits.gate_timeout + _LEASE_MARGIN)
-        tenant = Tenant(this_process(), token_hex(8), term, known_dead)
+        tenant = run.liveness.tenant(run.limits.gate_timeout + _LEASE_MARGIN)
         if reason := self._take_turn(component, tenant):
             tested.deploy, tested.deploy_reason = "skipped", reason
             return
@@ -70,11 +64,7 @@ class Deployer:
         """Waits for a deploy that is under way, since no later run may come. Returns why not to deploy."""
         store, subject = self.worker.run.project.store, f"deploy {component.name} at {self.subject.head[:8]}"
         while (reason := store.transact(subject, lambda each: self._start(each, component, tenant))) == _BUSY:
-            self.worker.step("wait for another deploy")
-            until = time.monotonic() + _POLL_SECONDS
-            while time.monotonic() < until:
-                self.worker.check_in()
-                time.sleep(0.05)
+            self.worker.idle("wait for another deploy")
         return reason
 
     def _start(self, transaction: Transaction, component: Component, tenant: Tenant) -> str:

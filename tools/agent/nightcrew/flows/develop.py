@@ -3,38 +3,29 @@
 from dataclasses import replace
 from itertools import islice
 
-from nightcrew.errors import Interrupted, NightcrewError
-from nightcrew.flows import prompts
+from nightcrew.flows import places, prompts
 from nightcrew.flows.claims import Claims, schedule_for
-from nightcrew.flows.job import Job
+from nightcrew.flows.crew import Crew
+from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.outcome import Summary, Waiting
 from nightcrew.flows.project import Project
 from nightcrew.flows.run import Run
-from nightcrew.flows.worker import hire
 from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
+from nightcrew.store.memos import Memos
 
 
-def develop(run: Run, names: list[str]) -> Summary:
+def develop(run: Run, names: list[str], *, jobs: int = 1, resume: bool = False, wait: bool = False) -> Summary:
     project, summary = run.project, Summary()
     instructions = prompts.instructions(project.root, prompts.DEVELOPMENT)
-    project.sync.start_writing()
-    schedule = schedule_for(project, names)
-    claims = Claims(run, schedule, summary)
-    try:
-        with run.stoppable(), run.tracker.updating(), hire(run) as worker:
-            claimed = claims.next(worker)
-            while claimed:
-                job = Job(worker, claims, claimed, instructions)
-                try:
-                    job.do()
-                finally:
-                    summary.outcomes.append(job.outcome)
-                if claimed := job.following or claims.next(worker):
-                    run.tracker.update_in_passing()
-    except (NightcrewError, Interrupted) as stop:
-        summary.stop = stop
+    schedule = schedule_for(project, names, run.liveness)
+    claims = Claims(run, schedule, summary, resume=resume)
+    with run.stoppable():
+        Memos(project.repository).forget_settled(project.sync.start_writing())
+        with run.tracker.updating():
+            places.salvage(project, run.observer.warn)
+            Crew(run, claims, summary, instructions, waits=wait).work(min(jobs, run.limits.max_iterations))
     tip = project.store.last_known_tip()
     state = project.store.state(tip)
     # A task that stalled may have been taken again.
@@ -47,9 +38,9 @@ def develop(run: Run, names: list[str]) -> Summary:
     return summary
 
 
-def preview(project: Project, names: list[str]) -> tuple[list[Waiting], list[Waiting]]:
+def preview(project: Project, names: list[str], liveness: Liveness) -> tuple[list[Waiting], list[Waiting]]:
     """The tasks that a run would take, in order, and the open ones that it would leave."""
-    state, schedule = project.sync.view(), schedule_for(project, names)
+    state, schedule = project.sync.view(), schedule_for(project, names, liveness)
     taken = list(islice(schedule.order(state), project.settings.limits.max_iterations))
     return [Waiting(ref, state[ref], "") for ref in taken], _waiting(schedule, state, set(taken))
 

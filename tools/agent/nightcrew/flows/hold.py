@@ -1,19 +1,24 @@
-"""A worker's hold on a claimed task: its transactions, and the renewal of its lease."""
+"""A worker's hold on a claimed task: its transactions, the renewal of its lease, and its memo."""
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
-from nightcrew.agents.supervisor import AgentRun
-from nightcrew.flows import ledger
+from nightcrew.errors import NightcrewError
 from nightcrew.flows.claims import Claimed
+from nightcrew.flows.ledger import Ledger
 from nightcrew.flows.run import Run
+from nightcrew.model.claim import ClaimLost
 from nightcrew.model.state import State
-from nightcrew.model.task import Status
+from nightcrew.model.task import Status, TaskRef
+from nightcrew.model.work import Work
+from nightcrew.store.memos import InClone, Memo, Memos
 from nightcrew.store.store import Transaction
-from nightcrew.system.remote import Unreachable
 
 T = TypeVar("T")
+
+_LOOK_SECONDS = 60
 
 
 class Hold:
@@ -21,35 +26,54 @@ class Hold:
         self._run, self.claim, self.ref = run, claimed.claim, claimed.claim.ref
         self.task = claimed.task
         """As of the last transaction."""
-        self._unrecorded: list[tuple[int, AgentRun]] = []
-        self._renew_at = time.monotonic() + run.limits.stale_after / 2
+        self.ledger = Ledger(run, *self.ref)
+        self.has_lock = run.project.components[self.ref.component].shared
+        self.patience = run.outage_timeout
+        self._memos, self._memo = Memos(run.project.repository), claimed.memo
+        self._half_life = run.limits.stale_after / 2
+        # By the wall clock, as leases are: the other one stands still while a laptop sleeps.
+        self._renewed = self._looked = time.time()
 
-    def new_agent_run(self) -> AgentRun:
-        """What it costs is recorded by the next transaction."""
-        self._unrecorded.append((self.task.attempts, AgentRun()))
-        return self._unrecorded[-1][1]
+    def transact(self, subject: str, change: Callable[[Transaction], T], *, in_passing: bool = False) -> T:
+        """`in_passing` writes nothing unless there is a need, and does not wait for a remote that is down."""
+        now = time.time()
+        renew = not in_passing or now - self._renewed >= self._half_life
 
-    def transact(self, subject: str, change: Callable[[Transaction], T]) -> T:
         def checked(transaction: Transaction) -> tuple[T, State]:
-            self.claim.renew(transaction.state)
-            self._record_spend(transaction.state)
+            (self.claim.renew if renew else self.claim.task)(transaction.state)
+            self.ledger.write(transaction.state)
             return change(transaction), transaction.state
 
-        result, state = self._run.project.store.transact(subject, checked)
-        self.task, self._unrecorded = state[self.ref], []
-        self._renew_at = time.monotonic() + self._run.limits.stale_after / 2
+        result, state = self._run.project.store.transact(subject, checked, patience=0 if in_passing else self.patience)
+        self.task, self._renewed = state[self.ref], now if renew else self._renewed
+        self.ledger.written(state)
+        if not self.claim.is_mine(state):
+            self._forget()
+        elif self._memo and self._memo.usage:
+            self._amend_memo()
         return result
 
-    def renew_if_due(self) -> None:
-        if time.monotonic() < self._renew_at:
+    def look_if_due(self) -> None:
+        """Renew at half-life. Meanwhile, see that the claim holds, so that no agent works on for nothing."""
+        now = time.time()
+        due = now - self._renewed >= self._half_life
+        if now - self._looked < (min(_LOOK_SECONDS, self._half_life / 5) if due else _LOOK_SECONDS):
             return
-        half_life = self._run.limits.stale_after / 2
         try:
-            self._run.project.store.transact(f"renew {self.ref}", lambda each: self.claim.renew(each.state))
-            self._renew_at = time.monotonic() + half_life
-        except Unreachable as error:
-            self._run.observer.warn(f"The claim on {self.ref} could not be renewed. {error}")
-            self._renew_at = time.monotonic() + half_life / 5
+            self.transact(f"renew {self.ref}", lambda _: None, in_passing=True)
+        except ClaimLost:
+            raise
+        except NightcrewError as error:
+            # The agent is paid for, and what it makes can land later.
+            if due:
+                self._run.observer.warn(f"The claim on {self.ref} could not be renewed. {error}")
+        self._looked = time.time()
+
+    def lock(self) -> TaskRef | None:
+        """Take the global lock, or keep a place in its queue. Returns the task to wait for."""
+        ahead = self.transact(f"lock for {self.ref}", lambda each: self.claim.lock(each.state), in_passing=True)
+        self.has_lock = ahead is None
+        return ahead
 
     def start_again(self, *, charge: bool, **changes: Any) -> None:
         """Pay for another agent run."""
@@ -61,6 +85,7 @@ class Hold:
                 self.claim.charge(transaction.state)
 
         self.transact(f"try {self.ref} again", start)
+        self._amend_memo(finished=False)
 
     def release(self, status: Status, *, refund: bool = False, **changes: Any) -> None:
         def release(transaction: Transaction) -> None:
@@ -73,13 +98,35 @@ class Hold:
     def drop(self) -> None:
         """For a claim that was lost. What was spent still counts."""
 
-        def drop(transaction: Transaction) -> None:
-            self._record_spend(transaction.state)
+        def drop(transaction: Transaction) -> State:
+            self.ledger.write(transaction.state)
             self.claim.drop(transaction.state)
+            return transaction.state
 
-        self._run.project.store.transact(f"let go of {self.ref}", drop)
+        self._forget()
+        self.ledger.written(self._run.project.store.transact(f"let go of {self.ref}", drop))
 
-    def _record_spend(self, state: State) -> None:
-        agent = self._run.project.settings.agent
-        for attempt, agent_run in self._unrecorded:
-            ledger.record(state, self.ref.component, agent_run, agent, self.ref.id, attempt)
+    def note(self, work: Work, *, finished: bool = False, in_clone: InClone | None = None) -> None:
+        token, usage = self.claim.tenant.token, self.ledger.unwritten
+        self._memo = Memo(ref=self.ref, token=token, work=work, finished=finished, in_clone=in_clone, usage=usage)
+        self._memos.write(self._memo)
+
+    def snapshot_taken(self, work: Work) -> None:
+        self._amend_memo(work=work, in_clone=None)
+
+    def owe_refund(self, work: Work) -> None:
+        self._memo = self._memo or Memo(ref=self.ref, token="", work=work)
+        self._amend_memo(refund=True)
+
+    def _amend_memo(self, **changes: Any) -> None:
+        if self._memo:
+            current = {"token": self.claim.tenant.token, "usage": self.ledger.unwritten}
+            self._memo = self._memo.model_copy(update=current | changes)
+            # On a full disk the memo before this one is good enough.
+            with suppress(OSError):
+                self._memos.write(self._memo)
+
+    def _forget(self) -> None:
+        if self._memo:
+            self._memos.forget(self.ref, self._memo.token)
+        self._memo = None

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from nightcrew.errors import Interrupted, NightcrewError, TryLater
 from nightcrew.flows.attempt import Attempt
+from nightcrew.flows.checkpoints import Checkpoints
 from nightcrew.flows.claims import Claimed, Claims
 from nightcrew.flows.hold import Hold
 from nightcrew.flows.landing import Outdated, keep, land, proposal, rebase
@@ -17,7 +18,6 @@ from nightcrew.model.result import Result
 from nightcrew.model.task import Status
 from nightcrew.model.text import one_line, paragraphs, unfenced
 from nightcrew.model.work import Work
-from nightcrew.store.kept_work import KeptWork
 
 
 class Job:
@@ -25,7 +25,7 @@ class Job:
         self._worker, self._claims, self._instructions = worker, claims, instructions
         self._run, self._store = worker.run, worker.run.project.store
         self._hold, self._ref = Hold(worker.run, claimed), claimed.claim.ref
-        self._kept = KeptWork(self._store)
+        self._checkpoints = Checkpoints(worker.run, self._hold)
         self._claimed = claimed
         self._work = claimed.finished or claimed.begun or Work(claimed.base, claimed.base, Result())
         self._finished = claimed.finished is not None
@@ -43,8 +43,9 @@ class Job:
 
     def do(self) -> None:
         self._worker.begin(str(self._ref), self._hold.task.title, self._ref.slug)
-        self._worker.heartbeat = self._hold.renew_if_due
+        self._worker.heartbeat = self._beat
         try:
+            self._take_up()
             self._attempts()
         except ClaimLost as lost:
             self._let_go(lost)
@@ -53,15 +54,35 @@ class Job:
             raise
         finally:
             self._worker.heartbeat = lambda: None
+        self._checkpoints.tidy()
+
+    def _beat(self) -> None:
+        self._checkpoints.make_if_due()
+        self._hold.look_if_due()
+
+    def _take_up(self) -> None:
+        """What earlier runs left of the task."""
+        claimed, hold = self._claimed, self._hold
+        unused = claimed.memo.work if claimed.memo and not (claimed.finished or claimed.begun) else None
+        if unused and (branch := keep(self._run, self._ref, hold.task, unused)):
+            self._run.observer.warn(f"{self._ref} starts over, without --resume. Its earlier work is on {branch}.")
+        if claimed.begun and claimed.begun.base != claimed.base:
+            rebased = rebase(self._store, claimed.begun, claimed.base)
+            self._work = rebased.work if isinstance(rebased, Rejected) else rebased
+            if isinstance(rebased, Rejected):
+                hold.task = hold.task.but(feedback=paragraphs(hold.task.feedback, rebased.detail))
+        if claimed.memo:
+            hold.note(self._work, finished=self._finished)
 
     def _attempts(self) -> None:
         while True:
             self._worker.activity.attempt = f"{self._hold.task.attempts}/{self._run.limits.max_retries}"
             if not self._finished:
                 self._attempt()
+            self._checkpoints.expect(None if self._hold.task.awaits_judge else self._work)
             verdict = self._judge_and_land()
+            self._checkpoints.expect(None)
             self._work, self._finished = verdict.work, False
-            self._kept.forget(self._ref)
             match verdict:
                 case Passed():
                     done = "proposed" if self._hold.task.awaits_merge else "landed"
@@ -86,13 +107,13 @@ class Job:
             attempt.make()
         finally:
             self._work = attempt.work
-        self._kept.remember(self._ref, self._work)
         self._finished = True
 
     def _judge_and_land(self) -> Verdict:
         home = self._run.project.components[self._ref.component]
         tip = self._claimed.base if self._work is self._claimed.finished else self._work.base
         while True:
+            tip = self._lock_if_shared() or tip
             if tip != self._work.base:
                 rebased = rebase(self._store, self._work, tip)
                 if isinstance(rebased, Rejected):
@@ -109,13 +130,26 @@ class Job:
                 self._run.observer.info("the tip moved; judging again", task=str(self._ref))
                 self._work, tip, self._hold.task = verdict.work, outdated.tip, outdated.task
 
+    def _lock_if_shared(self) -> str | None:
+        """Wait for the global lock, if the work touches a shared component. Returns the tip after the wait."""
+        components = self._run.project.components
+        if self._hold.has_lock or not any(each.shared for each in components):
+            return None
+        paths = (change.path for change in self._store.repository.changes(self._work.base, self._work.commit))
+        if not any(components[name].shared for name in components.touched(paths)):
+            return None
+        while ahead := self._hold.lock():
+            self._worker.idle(f"wait for the global lock, behind {ahead}")
+        return self._store.seen.code if self._store.seen else None
+
     def _land(self, passed: Passed) -> None:
         self._worker.step("land")
         if self._run.project.settings.landing == "pull_request":
             self._hold.release(Status.NEEDS_REVIEW, **proposal(self._run.project, self._ref, self._hold.task, passed))
             return
-        pick = land(self._run, self._hold, passed, also=self._claims.pick)
-        self._claims.accept(pick)
+        with self._store.turn():
+            pick = land(self._run, self._hold, passed, also=self._claims.pick)
+            self._claims.accept(pick)
         self.following = pick.claimed
 
     def _question(self, doubted: Doubted) -> bool:
@@ -149,6 +183,7 @@ class Job:
             raise
         except (NightcrewError, Interrupted):
             # The attempt was made and judged, so it counts.
+            self._hold.patience = 0
             with suppress(TryLater):
                 self._release(Status.TEST_FAILED, told)
             raise
@@ -172,15 +207,19 @@ class Job:
         """The run must stop, through no fault of the task's."""
         if self._hold.task.status != Status.IN_PROGRESS:
             return
+        self._hold.patience = 0
+        self._hold.owe_refund(self._work)
         try:
             unjudged = self._finished and bool(self._run.policy.keepable(self._work))
             self._release(Status.PENDING_TEST if unjudged else Status.PENDING, {}, refund=True)
+        except ClaimLost:
+            with suppress(NightcrewError):
+                self._hold.drop()
         except (NightcrewError, OSError) as error:
             cause = "" if str(error) == str(stop) else f" {error}"
             self._run.observer.warn(f"The claim on {self._ref} stays until another run takes it over.{cause}")
 
     def _let_go(self, lost: ClaimLost) -> None:
-        self._kept.forget(self._ref)
         branch = keep(self._run, self._ref, self._hold.task, self._work)
         self._hold.task = self._hold.task.but(reason=f"nothing was landed: {lost}", kept_branch=branch)
         self._hold.drop()

@@ -10,7 +10,7 @@ from nightcrew.flows.project import Project
 from nightcrew.flows.run import Run
 from nightcrew.judge.verdict import Passed, Rejected
 from nightcrew.model import layout
-from nightcrew.model.claim import NOTE_BYTES
+from nightcrew.model.claim import CONFLICT, NOTE_BYTES
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import head, listed
@@ -81,14 +81,14 @@ def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:
     if not conflicts:
         return moved
     advice = (
-        f"{store.branch} moved while you worked, and your change conflicts with it in: {listed(conflicts, 50)}.\n"
+        f"{store.branch} has moved, and the change conflicts with it in: {listed(conflicts, 50)}.\n"
         "Your files are now on top of the new tip. Text files hold conflict markers; for the others, `git diff` "
         "shows your version against theirs. Resolve each conflict so that both changes keep working."
     )
-    return Rejected(moved, "conflict", advice, final_status=Status.SKIPPED)
+    return Rejected(moved, CONFLICT, advice, final_status=Status.SKIPPED)
 
 
-def keep(run: Run, ref: TaskRef, task: Task, work: Work) -> str:
+def keep(run: Run, ref: TaskRef, task: Task, work: Work, *, only_pushed: bool = False) -> str:
     """Put the work on a branch of its own, and return that. Nothing, if there is no work to keep."""
     store, changes = run.project.store, run.policy.keepable(work)
     if not changes:
@@ -96,7 +96,11 @@ def keep(run: Run, ref: TaskRef, task: Task, work: Work) -> str:
     files = {path: new for path, _, new in changes}
     commit = store.commit(work.base, files, kept_message(ref, task, work.result))
     secret = run.policy.holds_secret(work.base, changes)
+    if secret and only_pushed:
+        return ""
     branch, published = KeptWork(store).keep(ref, commit, push=not secret)
+    if not published and only_pushed:
+        return ""
     if not published:
         why = "it holds a secret" if secret else "the remote did not take it"
         run.observer.warn(f"The work on {ref} is kept on this machine only, as {branch}: {why}.")

@@ -1,19 +1,64 @@
-"""Recording an agent run in the state."""
+"""Recording agent runs in the state."""
+
+from datetime import timedelta
 
 from nightcrew.agents.supervisor import AgentRun
-from nightcrew.config.settings import AgentSettings
 from nightcrew.errors import NeedsPerson, QuotaSpent
+from nightcrew.flows.run import Run
+from nightcrew.model import pause
 from nightcrew.model.agent_state import Stopped
 from nightcrew.model.state import State
+from nightcrew.model.usage import Usage
 
 
-def record(state: State, component: str, run: AgentRun, agent: AgentSettings, task: str = "", attempt: int = 0) -> None:
-    """With no task, it was the planner's."""
-    state.spend(component, run.spend)
-    details = {"attempt": attempt, "cli": agent.cli, "model": agent.model, **run.figures}
-    state.record(component, "attempt" if task else "plan", task=task, details=details)
-    if isinstance(run.fault, NeedsPerson | QuotaSpent):
-        cause = "quota" if isinstance(run.fault, QuotaSpent) else "refused"
-        state.set_stopped(component, Stopped(cause=cause, message=str(run.fault)))
-    elif not run.fault and (run.exit_code == 0 or not run.was_silent):
-        state.set_stopped(component, None)
+class Ledger:
+    """The agent runs for one task, or with no task for one plan, that the state does not know of yet."""
+
+    def __init__(self, run: Run, component: str, task: str = "") -> None:
+        self._run, self._component, self._task = run, component, task
+        self._open: dict[AgentRun, int] = {}
+
+    def open(self, attempt: int) -> AgentRun:
+        self._open[agent := AgentRun()] = attempt
+        self._run.meter.unrecorded.add(agent)
+        return agent
+
+    @property
+    def unwritten(self) -> list[Usage]:
+        """Of the agent runs that have ended."""
+        return [self._usage(agent) for agent in self._open if agent.ended]
+
+    def write(self, state: State) -> None:
+        """Part of a transaction. Call `written` once that has gone through."""
+        for agent in self._open:
+            if agent.ended:
+                self._usage(agent).record(state, self._component, self._task)
+                self._note_fault(state, agent)
+            elif self._run.budget.caps_usage and agent.spend != agent.counted:
+                state.spend(self._component, agent.uncounted)
+
+    def written(self, state: State) -> None:
+        for agent in list(self._open):
+            if agent.ended:
+                del self._open[agent]
+                self._run.meter.unrecorded.discard(agent)
+            elif self._run.budget.caps_usage:
+                agent.counted = agent.spend
+        self._run.meter.recorded = state.spent_today()
+
+    def _usage(self, agent: AgentRun) -> Usage:
+        settings = self._run.project.settings.agent
+        details = {"attempt": self._open[agent], "cli": settings.cli, "model": settings.model, **agent.figures}
+        return Usage(spend=agent.uncounted, details=details)
+
+    def _note_fault(self, state: State, agent: AgentRun) -> None:
+        if isinstance(agent.fault, QuotaSpent):
+            first = timedelta(seconds=self._run.limits.quota_pause)
+            pause.quota_spent(state, self._component, str(agent.fault), agent.fault.until, first)
+        elif pause.by_quota(state):
+            # This agent started before the pause did, so it says nothing of the quota now.
+            return
+        elif isinstance(agent.fault, NeedsPerson):
+            state.set_stopped(self._component, Stopped(cause="refused", message=str(agent.fault)))
+        elif not agent.fault and (agent.exit_code == 0 or not agent.was_silent):
+            state.set_stopped(self._component, None)

@@ -26,6 +26,9 @@ class Activity:
 class Observer(Protocol):
     def changed(self, activity: Activity) -> None: ...
 
+    def left(self, activity: Activity) -> None:
+        """The worker has no more to do."""
+
     def info(self, message: str, **fields: object) -> None: ...
 
     def warn(self, message: str) -> None: ...

@@ -1,18 +1,20 @@
 """A backlog becomes tasks."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeVar
 
-from nightcrew.agents.supervisor import AgentRun
-from nightcrew.errors import Interrupted, NightcrewError
-from nightcrew.flows import ledger, prompts
+from nightcrew.errors import Interrupted, NightcrewError, Paused
+from nightcrew.flows import prompts
+from nightcrew.flows.ledger import Ledger
 from nightcrew.flows.outcome import Stop
 from nightcrew.flows.plan_answer import read_plan
 from nightcrew.flows.plan_inputs import OpenIssues, PlanInputs, read_inputs
 from nightcrew.flows.run import Run
 from nightcrew.flows.worker import Worker, hire
-from nightcrew.model import reading
+from nightcrew.model import pause, reading
 from nightcrew.model.backlog import Item
+from nightcrew.model.claim import reopen_conflicts
 from nightcrew.model.health import add_repair
 from nightcrew.model.issue import Issue, marker
 from nightcrew.model.notices import red_cause
@@ -21,6 +23,8 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task, TaskRef
 from nightcrew.model.text import counted, one_line
 from nightcrew.store.store import Store, Transaction
+
+T = TypeVar("T")
 
 _ISSUES_AT_ONCE = 20
 
@@ -46,6 +50,7 @@ class Planned:
 class PlanSummary:
     plans: list[Planned] = field(default_factory=list)
     repairs: list[tuple[TaskRef, Task]] = field(default_factory=list)
+    reopened: list[tuple[TaskRef, Task]] = field(default_factory=list)
     passed_over: list[Issue] = field(default_factory=list)
     stop: Stop | None = None
 
@@ -64,11 +69,19 @@ def plan(run: Run, names: list[str], *, force: bool) -> PlanSummary:
             issues = run.tracker.ask(OpenIssues.on, "Issues are left for the next plan") or OpenIssues()
             summary.passed_over = issues.passed_over
             summary.repairs = _add_repairs(project.store, names, issues)
+            summary.reopened = project.store.transact("reopen conflicts", lambda each: _reopen(each.state, names))
             for each in inputs:
-                summary.plans.append(Planning(worker, each, issues).do(force=force))
+                try:
+                    summary.plans.append(Planning(worker, each, issues).do(force=force))
+                except Paused as paused:
+                    summary.stop = summary.stop or paused
     except (NightcrewError, Interrupted) as stop:
         summary.stop = stop
     return summary
+
+
+def _reopen(state: State, names: list[str]) -> list[tuple[TaskRef, Task]]:
+    return [(ref, state[ref]) for name in names for ref in reopen_conflicts(state, name)]
 
 
 def _add_repairs(store: Store, names: list[str], issues: OpenIssues) -> list[tuple[TaskRef, Task]]:
@@ -90,7 +103,7 @@ class Planning:
         """Those that the planner is shown."""
         self._worker, self._inputs, self._name = worker, inputs, inputs.component.name
         self._run, self._project, self._store = worker.run, worker.run.project, worker.run.project.store
-        self._unrecorded: list[tuple[int, AgentRun]] = []
+        self._ledger = Ledger(worker.run, self._name)
 
     def do(self, *, force: bool) -> Planned:
         state, inputs = self._store.state(self._store.last_known_tip()), self._inputs
@@ -107,8 +120,8 @@ class Planning:
         try:
             return self._attempts(state)
         finally:
-            if self._unrecorded:
-                self._store.transact(f"record what planning {self._name} cost", self._record_spend)
+            if self._ledger.unwritten:
+                self._transact(f"record what planning {self._name} cost", lambda _: None)
 
     def _attempts(self, state: State) -> Planned:
         errors, answer, tries = "", None, self._run.limits.max_retries
@@ -133,8 +146,8 @@ class Planning:
         while True:
             worker.check_in()
             worker.step("prepare")
-            seen = self._store.transact(f"start planning {self._name}", self._pay)
-            self._unrecorded = [(attempt, agent := AgentRun())]
+            seen = self._transact(f"start planning {self._name}", self._pay)
+            agent = self._ledger.open(attempt)
             worker.clone.reset(seen.tip.code)
             worker.ask(
                 agent,
@@ -147,7 +160,8 @@ class Planning:
             worker.excuse_silence(agent)
 
     def _pay(self, transaction: Transaction) -> Transaction:
-        self._record_spend(transaction)
+        if paused := pause.by_person(transaction.state, self._name):
+            raise paused
         self._run.budget.count_agent_run(transaction.state, self._name)
         return transaction
 
@@ -155,14 +169,11 @@ class Planning:
         def merge(transaction: Transaction) -> Planned:
             state, inputs = transaction.state, self._inputs
             merged = Merge(state, self._name, self._project.components, inputs.backlog(state), self._issues).apply(plan)
-            self._record_spend(transaction)
             self._remember(state, merged)
             transaction.subject = f"plan {self._name}: {counted(len(merged.added), 'new task')}"
             return Planned(self._name, "planned", state, merged, inputs.backlog(state).items)
 
-        planned = self._store.transact("plan", merge)
-        self._unrecorded = []
-        return planned
+        return self._transact("plan", merge)
 
     def _remember(self, state: State, merged: Merged) -> None:
         record = state.of(self._name).agent_state
@@ -176,6 +187,13 @@ class Planning:
             still_open = [ref for ref in earlier if ref in state and state[ref].status not in CLOSED]
             record.planned_tasks = [ref.seen_from(self._name) for ref in (*still_open, *merged.added)]
 
-    def _record_spend(self, transaction: Transaction) -> None:
-        for attempt, agent in self._unrecorded:
-            ledger.record(transaction.state, self._name, agent, self._project.settings.agent, attempt=attempt)
+    def _transact(self, subject: str, change: Callable[[Transaction], T]) -> T:
+        """With what the planner has cost so far."""
+
+        def with_spend(transaction: Transaction) -> tuple[T, State]:
+            self._ledger.write(transaction.state)
+            return change(transaction), transaction.state
+
+        result, state = self._store.transact(subject, with_spend)
+        self._ledger.written(state)
+        return result

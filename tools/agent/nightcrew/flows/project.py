@@ -23,6 +23,7 @@ from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream
 from nightcrew.system.remote import Remote
 from nightcrew.system.repository import Repository
+from nightcrew.system.sandbox import OBJECTS, Sandbox
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,26 @@ class Project:
     @property
     def root(self) -> Path:
         return self.repository.root
+
+    @property
+    def objects(self) -> Path:
+        """Git's, as the agent and the gates see them."""
+        return OBJECTS if self.settings.agent.sandbox else self.repository.common_dir / "objects"
+
+    @cached_property
+    def sandbox(self) -> Sandbox | None:
+        agent, repository = self.settings.agent, self.repository
+        if not agent.sandbox:
+            return None
+        sandbox = Sandbox(
+            self.environment.variables,
+            hidden=(self.root, repository.common_dir, self.work_dir.parent),
+            objects=repository.common_dir / "objects",
+            caches=agent.sandbox_caches,
+            readable=agent.sandbox_readable,
+        )
+        sandbox.check()
+        return sandbox
 
     @cached_property
     def work_dir(self) -> Path:

@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from nightcrew.agents.choice import ADAPTERS
 from nightcrew.config.forge import in_ci, job_limit
 from nightcrew.errors import Interrupted, OutOfTime
+from nightcrew.flows.liveness import Liveness
+from nightcrew.flows.meter import Meter
 from nightcrew.flows.observer import Observer
 from nightcrew.flows.project import Project
 from nightcrew.flows.tracker import Tracker
@@ -19,8 +21,11 @@ from nightcrew.judge.policy import Policy
 from nightcrew.judge.protection import Protection
 from nightcrew.model.budget import Budget
 from nightcrew.model.text import span
+from nightcrew.system import deadline
 
 _JOB_MARGIN = 20 * 60
+# A cancelled CI job is killed after 7.5 seconds.
+_GRACE_SECONDS = 5.5
 
 
 class Run:
@@ -38,6 +43,10 @@ class Run:
         self._deadline = time.monotonic() + self._time_allowed
         self._signal = 0
         self.tracker = Tracker(project, observer.warn, lambda: bool(self._signal))
+        self.liveness = Liveness(project, self.tracker)
+        self.meter = Meter(self.budget)
+        # A CI runner's disk goes with it, so there a landing is worth a longer wait.
+        self.outage_timeout = limits.outage_timeout or (600 if in_ci(project.environment.variables) else 15)
 
     @property
     def seconds_left(self) -> float:
@@ -56,6 +65,7 @@ class Run:
 
         def note(number: int, _: object) -> None:
             self._signal = number
+            deadline.end_within(_GRACE_SECONDS)
 
         # Under nohup a hang-up stays ignored.
         hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []

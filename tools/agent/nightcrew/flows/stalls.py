@@ -19,7 +19,7 @@ class Stalls:
     def obstacles(self, state: State, tip: str) -> dict[TaskRef, str]:
         """The tasks that are not worth taking at `tip`, and why."""
         blocked: dict[TaskRef, str] = {}
-        for culprit, stalled in self._found.items():
+        for culprit, stalled in self._found.copy().items():
             red = stalled.base.component
             beneath = self._repository.changes(stalled.work.base, tip)
             if any(self._components.bears_on(change.path, [red]) for change in beneath):

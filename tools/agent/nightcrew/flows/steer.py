@@ -8,7 +8,10 @@ from pydantic import ValidationError
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
 from nightcrew.model import claim, reading
+from nightcrew.model import pause as pauses
+from nightcrew.model.lease import Lease
 from nightcrew.model.task import Task, TaskRef
+from nightcrew.model.text import listed
 from nightcrew.store.store import Transaction
 
 
@@ -51,3 +54,35 @@ def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
 
     project.sync.start_writing()
     return project.store.transact(f"retry {name}", reopen)
+
+
+def pause(project: Project, names: list[str], reason: str) -> list[TaskRef]:
+    """Returns the tasks that workers still have."""
+
+    def stop(transaction: Transaction) -> list[TaskRef]:
+        pauses.pause(transaction.state, names, reason.strip())
+        return [ref for ref, _ in transaction.state.claims() if ref.component in names]
+
+    project.sync.start_writing()
+    return project.store.transact(f"pause {listed(names, 3)}", stop)
+
+
+def resume(project: Project, names: list[str]) -> list[str]:
+    project.sync.start_writing()
+    return project.store.transact(f"resume {listed(names, 3)}", lambda each: pauses.resume(each.state, names))
+
+
+def unlock(project: Project, name: str | None) -> list[tuple[TaskRef, Lease]]:
+    """`name` is a task or a component. With none, all claims are freed."""
+
+    def free(transaction: Transaction) -> list[tuple[TaskRef, Lease]]:
+        state = transaction.state
+        freed = [(ref, lease) for ref, lease in state.claims() if not name or name in ("all", ref.component)]
+        if name and name not in ("all", *project.components.names, *state.components):
+            freed = [(ref, lease)] if (lease := state.claim(ref := state.find(name))) else []
+        for ref, _ in freed:
+            claim.unlock(state, ref)
+        return freed
+
+    project.sync.start_writing()
+    return project.store.transact(f"unlock {name or 'all'}", free)

@@ -37,10 +37,9 @@ class Tracker:
             self._warn(f"{otherwise}: {error}")
             return None
 
-    def ask_in_passing(self, question: Callable[["Forge"], object], otherwise: str) -> None:
+    def ask_in_passing(self, question: Callable[["Forge"], T], otherwise: str) -> T | None:
         """For one of many questions, where a forge that is down must not hold up each."""
-        if time.monotonic() >= self._rest_until:
-            self.ask(question, otherwise)
+        return self.ask(question, otherwise) if time.monotonic() >= self._rest_until else None
 
     def settle_pull_requests(self) -> None:
         store = self._project.store

@@ -1,14 +1,17 @@
 """A worker's place: its two checkouts, its logs, and its way to start an agent."""
 
+import math
+import random
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from nightcrew.agents.adapter import Request
 from nightcrew.agents.supervisor import AgentRun, Supervisor, Timeouts
 from nightcrew.errors import NeedsPerson
+from nightcrew.flows import places
 from nightcrew.flows.observer import Activity
 from nightcrew.flows.run import Run
 from nightcrew.judge.bench import Bench
@@ -16,31 +19,34 @@ from nightcrew.judge.gates import Gates
 from nightcrew.judge.judge import Judge
 from nightcrew.model.text import one_line
 from nightcrew.system.checkout import ANSWERS, Checkout
-from nightcrew.system.files import locked, remove
+from nightcrew.system.files import remove
+
+_FIRST_POLL, _LONGEST_POLL = 0.5, 20.0
 
 
 class Worker:
-    def __init__(self, run: Run, number: int, folder: Path) -> None:
+    def __init__(self, run: Run, number: int, place: Path) -> None:
         project = run.project
-        self.run, self.number = run, number
+        self.run, self.number, self.place = run, number, place
         self.activity = Activity(number)
         self.logs = run.logs
         self.heartbeat: Callable[[], None] = lambda: None
-        self.clone = Checkout(project.repository, folder / "agent", project.copies)
+        self.clone = places.agent_clone(project, place)
         self.gates = Gates(
             {**project.environment.for_gates(run.adapter.keys), "NIGHTCREW_WORKER": str(number)},
             project.secrets,
             run.limits.gate_timeout,
             project.work_dir.parent / "serial-gates.lock",
             watcher=self,
+            sandbox=project.sandbox,
         )
-        self._folder = folder
+        self._poll = _FIRST_POLL
         self.bench = self.new_bench("judge")
         self.judge = Judge(project.store, project.components, run.policy, run.baseline, self.bench)
 
     def new_bench(self, name: str) -> Bench:
         project = self.run.project
-        checkout = Checkout(project.repository, self._folder / name, project.copies)
+        checkout = Checkout(project.repository, self.place / name, project.copies, project.objects)
         return Bench(project.repository, checkout, project.components, self.gates)
 
     def begin(self, subject: str, title: str, logs: str) -> None:
@@ -55,6 +61,20 @@ class Worker:
         self.run.check_in()
         self.heartbeat()
 
+    def idle(self, step: str, longest: float = math.inf) -> None:
+        """Wait until the state is worth another look: longer each time, unless this run sees the tip move."""
+        if self.activity.step != step:
+            self._poll = _FIRST_POLL
+            self.step(step)
+        store = self.run.project.store
+        seen, until = store.seen, time.monotonic() + min(longest, self._poll * random.uniform(0.75, 1.25))
+        self._poll = min(self._poll * 1.2, _LONGEST_POLL)
+        while True:
+            self.check_in()
+            time.sleep(0.02)
+            if store.seen != seen or time.monotonic() >= until:
+                return
+
     def new_log(self, name: str) -> Path:
         """Numbered, so that a folder of logs lists in the order of events."""
         self.logs.mkdir(parents=True, exist_ok=True)
@@ -62,6 +82,17 @@ class Worker:
 
     def ask(self, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
         """Run the agent in the clone, filling in `agent`."""
+        try:
+            self._supervise(agent, prompt, variables)
+        finally:
+            agent.ended = True
+            self.activity.agent, self.activity.tokens = None, self.activity.tokens + agent.tokens
+        if agent.fault:
+            raise agent.fault
+        if agent.timeout:
+            self.run.observer.warn(f"The agent was stopped: {agent.timeout}.")
+
+    def _supervise(self, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
         run, project = self.run, self.run.project
         prompt = project.secrets.mask(prompt)
         self.new_log("prompt.md").write_text(prompt, "utf-8")
@@ -70,22 +101,16 @@ class Worker:
         env = project.environment.for_agent(run.adapter.variables) | {
             **variables,
             "NIGHTCREW_WORKER": str(self.number),
+            places.MARK: str(self.place),
         }
         timeouts = Timeouts(run.limits.attempt_timeout, run.limits.idle_timeout, run.limits.gate_timeout)
         self.check_in()
         self.activity.agent = agent
         self.step("agent")
-        try:
-            with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
-                request = Request(prompt, self.clone.path, Path(scratch))
-                supervisor = Supervisor(run.adapter, project.secrets, self.check_in)
-                supervisor.run(agent, request, env, timeouts, self.new_log("agent.log"))
-        finally:
-            self.activity.agent, self.activity.tokens = None, self.activity.tokens + agent.tokens
-        if agent.fault:
-            raise agent.fault
-        if agent.timeout:
-            run.observer.warn(f"The agent was stopped: {agent.timeout}.")
+        with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
+            request = Request(prompt, self.clone.path, Path(scratch))
+            supervisor = Supervisor(run.adapter, project.secrets, self.check_in, run.meter.overdrawn, project.sandbox)
+            supervisor.run(agent, request, env, timeouts, self.new_log("agent.log"))
 
     def excuse_silence(self, agent: AgentRun) -> None:
         """For an agent run with no change, no text and no tokens. The second one stops the run."""
@@ -103,11 +128,9 @@ class Worker:
 
 @contextmanager
 def hire(run: Run) -> Iterator[Worker]:
-    """A worker in the first place that no other process uses. Places are reused, so caches stay warm."""
-    run.project.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for number in count(1):
-        folder = run.project.work_dir / "workers" / str(number)
-        with locked(folder / "lock", wait=False) as held:
-            if held:
-                yield Worker(run, number, folder)
-                return
+    with places.free_place(run.project, run.observer.warn) as place, places.free_number(run.project) as number:
+        worker = Worker(run, number, place)
+        try:
+            yield worker
+        finally:
+            run.observer.left(worker.activity)

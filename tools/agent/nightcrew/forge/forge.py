@@ -10,12 +10,15 @@ from nightcrew.config.forge import Address
 from nightcrew.errors import ForgeError
 from nightcrew.forge.api import Api
 from nightcrew.model.issue import LABEL, Issue, Pull
+from nightcrew.model.lease import CiRun
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import head, one_line
 
 Json = dict[str, Any]
 IssueState = Literal["open", "closed"]
 
+# Forgejo puts the conclusion in the status.
+_ENDED = ("completed", "success", "failure", "cancelled", "skipped")
 _MOST_PAGES = 400
 # GitHub refuses more than 65,536 characters.
 _LONGEST_BODY = 65_000
@@ -78,6 +81,19 @@ class Forge(ABC):
 
     def dispatch(self, workflow: str, branch: str, inputs: Mapping[str, str]) -> None:
         self.api.write_once(f"/actions/workflows/{workflow}/dispatches", {"ref": branch, "inputs": inputs})
+
+    def has_ended(self, run: CiRun) -> bool:
+        """False where the forge cannot say: older ones have no such endpoint."""
+        if run.repository.casefold() not in ("", self.address.repository.casefold()):
+            return False
+        try:
+            found = self.api.get(f"/actions/runs/{run.id}").json()
+        except ForgeError as error:
+            if error.status == 404:
+                return False
+            raise
+        # A rerun keeps the id.
+        return found["status"] in _ENDED or (found.get("run_attempt") or 0) > run.attempt
 
     def is_protected(self, branch: str) -> bool:
         return bool(self.api.get(f"/branches/{quote(branch)}").json().get("protected"))

@@ -61,7 +61,7 @@ class Baseline:
 
     def counts_tests(self, component: Component) -> bool:
         """Whether its runner has ever said how many passed."""
-        return any(run.passes for key, run in self._runs.items() if key[1:] == (component.name, "test"))
+        return any(run.passes for key, run in self._runs.copy().items() if key[1:] == (component.name, "test"))
 
     def learn(self, commit: str, runs: Iterable[GateRun]) -> None:
         """Work that has passed is likely to be the next base."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Protocol, Self
 
 from nightcrew.judge.excerpt import Excerpt
@@ -19,8 +20,9 @@ from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import counted, fenced, head, span
-from nightcrew.system.files import locked, remove
+from nightcrew.system.files import check_space, locked
 from nightcrew.system.process import Process
+from nightcrew.system.sandbox import Sandbox
 
 _TOOL_MISSING = re.compile(r"(?m)^\S*python[\d.]*: No module named |^make.*\] Error 12[67]$|^error: no such command")
 
@@ -125,22 +127,26 @@ class Gates:
     timeout: float
     serial_lock: Path
     watcher: Watcher
+    sandbox: Sandbox | None
 
     def run(self, root: Path, component: Component, gate: str, command: str) -> GateRun:
         log = self.watcher.new_log(f"{component.name}-{gate}.log")
         if not (root / component.path).is_dir():
             return GateRun(component.name, gate, command, 127, 0, f"There is no folder {component.path}.", log)
-        # Each run has a new path, so no report is ever stale.
-        report_file = log.with_suffix(".report")
-        script = command.replace("{report}", shlex.quote(str(report_file)))
         self.watcher.step(f"{gate} {component.name}")
-        with self._turn(component.serial_gates and gate != "deploy"):
-            started = time.monotonic()
-            exit_code = self._execute(script, root / component.path, log, excerpt := Excerpt())
-            seconds = round(time.monotonic() - started, 2)
-        report = read_report(report_file, root / component.path) if script != command else None
-        # No secret in it is masked.
-        remove(report_file)
+        # Each run has a new folder, so no report is ever stale. It is removed, since no secret in it is masked.
+        with TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
+            report_file, folder = Path(scratch, "report"), root / component.path
+            script = command.replace("{report}", shlex.quote(str(report_file)))
+            argv = ["/bin/sh", "-c", script]
+            argv = self.sandbox.wrap(argv, folder, (root, Path(scratch)), self.env) if self.sandbox else argv
+            with self._turn(component.serial_gates and gate != "deploy"):
+                started = time.monotonic()
+                exit_code = self._execute(argv, folder, log, excerpt := Excerpt())
+                seconds = round(time.monotonic() - started, 2)
+            report = read_report(report_file, folder) if script != command else None
+            for place in (root, Path(scratch)) if exit_code or (report and report.flaw) else ():
+                check_space(place, str(excerpt))
         if report and report.transcript:
             with log.open("ab") as file:
                 file.write(said := self.secrets.mask(report.transcript).encode())
@@ -148,11 +154,11 @@ class Gates:
         return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report)
 
     def for_deploy(self, variables: Mapping[str, str]) -> Self:
-        return replace(self, env={**self.env, **variables})
+        """Outside the sandbox, which would hide the keys that a deploy needs."""
+        return replace(self, env={**self.env, **variables}, sandbox=None)
 
-    def _execute(self, script: str, folder: Path, log: Path, excerpt: Excerpt) -> int | None:
+    def _execute(self, argv: list[str], folder: Path, log: Path, excerpt: Excerpt) -> int | None:
         deadline, late = time.monotonic() + self.timeout, False
-        argv = ["/bin/sh", "-c", script]
         with (
             log.open("wb", buffering=0) as file,
             Process(argv, cwd=folder, env=self.env, secrets=self.secrets, merge_stderr=True) as process,
@@ -169,7 +175,7 @@ class Gates:
     @contextmanager
     def _turn(self, serial: bool) -> Iterator[None]:
         while serial:
-            with locked(self.serial_lock, wait=False) as held:
+            with locked(self.serial_lock) as held:
                 if held:
                     yield
                     return

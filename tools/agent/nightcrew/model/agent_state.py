@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from nightcrew.model.document import FORMAT_VERSION, SPARSE, Document
 from nightcrew.model.lease import Lease
@@ -22,6 +22,9 @@ class Spend(Document):
             "cost": round(self.cost + other.cost, 6),
         }
         return self.model_copy(update=total)
+
+    def __sub__(self, other: "Spend") -> Self:
+        return self + Spend(agent_runs=-other.agent_runs, tokens=-other.tokens, cost=-other.cost)
 
 
 class Green(Document):
@@ -49,6 +52,16 @@ class Deploy(Green):
 class Stopped(Document):
     cause: Literal["refused", "quota"]
     message: str
+    until: Annotated[AwareDatetime | None, SPARSE] = None
+    """No agent starts before then, in any component."""
+    times: Annotated[int, SPARSE] = 0
+    """Pauses in a row."""
+
+
+class Pause(Document):
+    by: str = "an edit of agent_state.json"
+    since: Annotated[AwareDatetime | None, SPARSE] = None
+    reason: Annotated[str, SPARSE] = ""
 
 
 class AgentState(Document):
@@ -56,6 +69,8 @@ class AgentState(Document):
 
     version: int = FORMAT_VERSION
     status: Annotated[Literal["idle", "in_progress", "paused"], BeforeValidator(read_status)] = "idle"
+    """Set by hand, `idle` frees all claims and ends a pause, and `paused` starts one."""
+    pause: Annotated[Pause | None, SPARSE] = None
     claims: dict[str, Lease] = Field(default_factory=dict)
     """By task id."""
     spend: dict[str, Spend] = Field(default_factory=dict)
@@ -77,3 +92,23 @@ class AgentState(Document):
     deploy: Annotated[Deploy | None, SPARSE] = None
     stopped: Annotated[Stopped | None, SPARSE] = None
     """Why the agent CLI last refused to work, until it works again."""
+
+    @model_validator(mode="after")
+    def _obey_status(self) -> Self:
+        if self.status == "idle":
+            self.claims = {}
+        if self.status != "paused":
+            self.pause = None
+            if self.stopped:
+                self.stopped.until = None
+        elif not self._is_paused:
+            self.pause = Pause()
+        return self
+
+    def settle(self) -> None:
+        """Have `status` follow a change to the claims or to a pause."""
+        self.status = "paused" if self._is_paused else "in_progress" if self.claims else "idle"
+
+    @property
+    def _is_paused(self) -> bool:
+        return bool(self.pause or (self.stopped and self.stopped.until))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from nightcrew.errors import TryLater
+from nightcrew.model import pause
 from nightcrew.model.agent_state import Spend
 from nightcrew.model.state import State
 
@@ -15,19 +16,28 @@ class Budget:
     tokens: int
     cost: float
 
-    def overdrawn(self, state: State) -> str:
-        spent = state.spent_today()
+    @property
+    def caps_usage(self) -> bool:
+        return bool(self.tokens or self.cost)
+
+    def overdrawn(self, spent: Spend) -> TryLater | None:
         for key, used, cap in (
             ("max_agent_runs_per_day", spent.agent_runs, self.agent_runs),
             ("max_tokens_per_day", spent.tokens, self.tokens),
             ("max_cost_per_day", spent.cost, self.cost),
         ):
             if cap and used >= cap:
-                return f"Today's budget is spent: {key} is {cap:,}. It starts again at midnight UTC, or raise it."
-        return ""
+                advice = "It starts again at midnight UTC, or raise it."
+                return TryLater(f"Today's budget is spent: {key} is {cap:,}. {advice}")
+        return None
+
+    def refusal(self, state: State) -> TryLater | None:
+        """Why no agent may start."""
+        return self.overdrawn(state.spent_today()) or pause.by_quota(state)
 
     def count_agent_run(self, state: State, component: str) -> None:
         """Counted before the agent starts and never refunded, so that no crash can overspend."""
-        if reason := self.overdrawn(state):
-            raise TryLater(reason)
+        if refusal := self.refusal(state):
+            raise refusal
+        pause.end_quota_pause(state)
         state.spend(component, Spend(agent_runs=1))

@@ -11,6 +11,7 @@ from nightcrew.model.task import STUCK, Status, Task, TaskRef
 from nightcrew.model.text import head, one_line
 
 NOTE_BYTES = 1500
+CONFLICT = "conflict"
 
 
 class ClaimLost(NightcrewError):
@@ -24,12 +25,31 @@ class Claim:
 
     def take(self, state: State) -> None:
         agent_state = state.of(self.ref.component).agent_state
+        if stale := state.claim(self.ref):
+            state.record(self.ref.component, "takeover", task=self.ref.id, details={"from": stale.holder.name})
+        state.lock.leave(self.ref)
         agent_state.claims[self.ref.id] = self.tenant.lease(state.now)
-        agent_state.status = "in_progress"
+        agent_state.settle()
         state.move(self.ref, Status.IN_PROGRESS)
 
+    def lock(self, state: State) -> TaskRef | None:
+        """Take the global lock, or join its queue. Returns the task to wait for."""
+        self.task(state)
+        for ref, lease in state.lock_queue():
+            if ref == self.ref:
+                break
+            if self.tenant.respects(lease, state.now):
+                if str(self.ref) not in state.lock.queue:
+                    state.lock.waiting.append(str(self.ref))
+                return ref
+            # Without its claim, a holder that was only frozen lands nothing.
+            free(state, ref)
+        state.lock.leave(self.ref)
+        state.lock.task, state.lock.lease = str(self.ref), state.claim(self.ref)
+        return None
+
     def is_mine(self, state: State) -> bool:
-        lease = state.of(self.ref.component).agent_state.claims.get(self.ref.id)
+        lease = state.claim(self.ref)
         return lease is not None and lease.token == self.tenant.token
 
     def task(self, state: State) -> Task:
@@ -43,10 +63,12 @@ class Claim:
     def renew(self, state: State) -> None:
         self.task(state)
         state.of(self.ref.component).agent_state.claims[self.ref.id].expires = state.now + self.tenant.term
+        if state.lock.task == str(self.ref):
+            state.lock.lease = state.claim(self.ref)
 
     def charge(self, state: State) -> None:
         """Count an attempt before it starts, so that a task that kills its runner cannot loop."""
-        state.update(self.ref, attempts=self.task(state).attempts + 1)
+        state.update(self.ref, attempts=self.task(state).attempts + 1, awaits_judge=False, takeovers=0)
 
     def refund(self, state: State) -> None:
         state.update(self.ref, attempts=max(0, self.task(state).attempts - 1))
@@ -58,7 +80,7 @@ class Claim:
 
     def release(self, state: State, status: Status, **changes: Any) -> None:
         self.task(state)
-        state.move(self.ref, status, **changes)
+        state.move(self.ref, status, awaits_judge=False, takeovers=0, **changes)
         self.drop(state)
 
     def drop(self, state: State) -> None:
@@ -69,6 +91,7 @@ class Claim:
 
 def complete(state: State, ref: TaskRef, evidence: Evidence | None, note: str) -> None:
     state.move(ref, Status.COMPLETED, evidence=evidence, reason="", feedback="", kept_branch="")
+    state.update(ref, awaits_judge=False, takeovers=0)
     heading = f"## {state.today} {ref.id}: {one_line(state[ref].title)}"
     state.of(ref.component).new_notes.append(f"{heading}\n\n{head(note, NOTE_BYTES)}".strip())
 
@@ -77,8 +100,26 @@ def free(state: State, ref: TaskRef) -> None:
     agent_state = state.of(ref.component).agent_state
     agent_state.claims.pop(ref.id, None)
     agent_state.last_run = state.now
-    if not agent_state.claims:
-        agent_state.status = "idle"
+    agent_state.settle()
+    state.lock.leave(ref)
+
+
+def unlock(state: State, ref: TaskRef) -> None:
+    """A person frees a claim. Its task is ready again, and its attempt is not counted."""
+    free(state, ref)
+    state.record(ref.component, "unlock", task=ref.id)
+    if ref in state and (task := state[ref]).status == Status.IN_PROGRESS:
+        status = Status.PENDING_TEST if task.awaits_judge else Status.PENDING
+        state.move(ref, status, attempts=max(0, task.attempts - 1), awaits_judge=False)
+
+
+def reopen_conflicts(state: State, component: str) -> list[TaskRef]:
+    """Once, since what they conflicted with has landed by now. They start over on the new tip."""
+    tasks = state.of(component).tasks.values()
+    lost = [task.id for task in tasks if (task.status, task.reason, task.reopened) == (Status.SKIPPED, CONFLICT, False)]
+    for ref in (refs := [TaskRef(component, task_id) for task_id in lost]):
+        state.move(ref, Status.PENDING, attempts=0, reason="", feedback="", kept_branch="", reopened=True)
+    return refs
 
 
 def retry(state: State, ref: TaskRef, answer: str) -> None:

@@ -3,10 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Annotated
 
 from pydantic import AwareDatetime
 
-from nightcrew.model.document import Document
+from nightcrew.model.document import SPARSE, Document
+
+
+class CiRun(Document):
+    id: int
+    attempt: int = 1
+    repository: str = ""
 
 
 class Holder(Document):
@@ -18,6 +25,8 @@ class Holder(Document):
     pid: int = 0
     started: float = 0
     """Tells the process from a later one with its id."""
+    ci_run: Annotated[CiRun | None, SPARSE] = None
+    """The lease is free once the forge says that this run has ended."""
 
 
 class Lease(Document):

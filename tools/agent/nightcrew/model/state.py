@@ -8,6 +8,8 @@ from typing import Any
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.agent_state import AgentState, Spend, Stopped
 from nightcrew.model.event import Event
+from nightcrew.model.global_lock import GlobalLock
+from nightcrew.model.lease import Lease
 from nightcrew.model.task import Status, Task, TaskRef, last_number
 from nightcrew.model.text import listed
 
@@ -27,6 +29,7 @@ class State:
     components: dict[str, ComponentState]
     now: datetime
     operator: str
+    lock: GlobalLock = field(default_factory=GlobalLock)
 
     def of(self, component: str) -> ComponentState:
         if component not in self.components:
@@ -43,6 +46,20 @@ class State:
         for name, component in self.components.items():
             for task in component.tasks.values():
                 yield TaskRef(name, task.id), task
+
+    def claim(self, ref: TaskRef) -> Lease | None:
+        return (
+            self.components[ref.component].agent_state.claims.get(ref.id) if ref.component in self.components else None
+        )
+
+    def claims(self) -> list[tuple[TaskRef, Lease]]:
+        listed = ((name, each.agent_state.claims) for name, each in self.components.items())
+        return [(TaskRef(name, task_id), lease) for name, claims in listed for task_id, lease in claims.items()]
+
+    def lock_queue(self) -> list[tuple[TaskRef, Lease]]:
+        """Who holds the global lock, and then who waits for it."""
+        refs = (TaskRef.parse(name, "") for name in self.lock.queue)
+        return [(ref, lease) for ref in refs if (lease := self.claim(ref))]
 
     def tasks_by_issue(self) -> dict[int, list[TaskRef]]:
         found: dict[int, list[TaskRef]] = {}
@@ -108,9 +125,11 @@ class State:
 
     def set_stopped(self, component: str, stopped: Stopped | None) -> None:
         """It holds for all components, and is kept with the one that met it."""
-        for each in self.components.values():
-            each.agent_state.stopped = None
-        self.of(component).agent_state.stopped = stopped
+        self.of(component)
+        for name, each in self.components.items():
+            if each.agent_state.stopped or name == component:
+                each.agent_state.stopped = stopped if name == component else None
+                each.agent_state.settle()
 
     def spend(self, component: str, amount: Spend) -> None:
         days = self.of(component).agent_state.spend

@@ -133,6 +133,12 @@ class Task(Document):
     """What the next attempt is told."""
     kept_branch: Annotated[str, SPARSE] = ""
     """The branch with the latest work that did not land."""
+    awaits_judge: Annotated[bool, SPARSE] = False
+    """While `in_progress`: the agent is done, and `kept_branch` holds its work."""
+    takeovers: Annotated[int, SPARSE] = 0
+    """How many workers have died while they judged that work."""
+    reopened: Annotated[bool, SPARSE] = False
+    """A plan has reopened it after a conflict, and will not again."""
     backlog_item: Annotated[BacklogItem | None, SPARSE] = None
     issue: Annotated[IssueNumber, SPARSE] = 0
     """The issue that it was planned from."""

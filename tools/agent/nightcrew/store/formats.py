@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from nightcrew.model import graph, layout, reading
 from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import FORMAT_VERSION, Document
+from nightcrew.model.global_lock import GlobalLock
 from nightcrew.model.state import ComponentState, State
 from nightcrew.model.task import Task, TaskList, last_number
 
@@ -47,7 +48,8 @@ class Loaded:
     def __init__(self, files: Mapping[str, bytes], now: datetime, operator: str) -> None:
         self._lists: dict[str, TaskList] = {}
         self._before: dict[str, ComponentState] = {}
-        self.state = State({}, now, operator)
+        self._lock = parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
+        self.state = State({}, now, operator, self._lock.model_copy(deep=True))
         for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
             self._lists[name] = parse(TaskList, layout.task_list(name), files.get(layout.task_list(name), b""))
             tasks = _by_id(name, self._lists[name])
@@ -62,7 +64,7 @@ class Loaded:
             raise reading.BadFile(layout.task_list(component), message)
 
     def changed_files(self, read: Callable[[str], bytes], mask: Callable[[bytes], bytes]) -> dict[str, bytes]:
-        files = {}
+        files = {} if self.state.lock == self._lock else {layout.GLOBAL_LOCK: dump(self.state.lock)}
         for name, now in self.state.components.items():
             before = self._before.get(name, ComponentState())
             if now == before:

@@ -1,16 +1,13 @@
-"""Work that has not landed: on a branch for people and other clones, and on this machine for the next run."""
+"""Work that has not landed: on a branch, for people and for later runs."""
 
-import json
-from pathlib import Path
+from collections.abc import Collection
 
-from nightcrew.errors import NightcrewError
+from nightcrew.errors import NightcrewError, TryLater
 from nightcrew.model import layout
-from nightcrew.model.result import Result
-from nightcrew.model.state import State
-from nightcrew.model.task import CLOSED, TaskRef
+from nightcrew.model.task import TaskRef
+from nightcrew.model.text import listed
 from nightcrew.model.work import Work, result_in
 from nightcrew.store.store import Store
-from nightcrew.system.files import write_atomically
 
 _DEPTH = 20
 
@@ -18,7 +15,6 @@ _DEPTH = 20
 class KeptWork:
     def __init__(self, store: Store) -> None:
         self._repository, self._remote = store.repository, store.upstream.remote
-        self._folder = store.repository.common_dir / "nightcrew" / "finished"
 
     def keep(self, ref: TaskRef, commit: str, *, push: bool) -> tuple[str, bool]:
         """Put a commit on a new branch. Returns its name, and whether it is where the tip is."""
@@ -43,25 +39,16 @@ class KeptWork:
         base = self._repository.resolve(f"{kept}^")
         return Work(base, commit, result_in(self._repository.message(kept))) if base else None
 
-    def remember(self, ref: TaskRef, work: Work) -> None:
-        """Note work that an agent has finished, so that none does it again if this run is cut short."""
-        record = {"task": ref, "base": work.base, "commit": work.commit, "result": work.result.model_dump()}
-        write_atomically(self._file(ref), json.dumps(record))
+    def branches(self) -> set[str]:
+        """All of them, here and on the remote."""
+        prefix = f"{layout.WORK_BRANCHES}/"
+        local = self._repository.git("for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{prefix}")
+        return {*local.text.splitlines(), *(self._remote.branches(prefix) if self._remote else ())}
 
-    def forget(self, ref: TaskRef) -> None:
-        self._file(ref).unlink(missing_ok=True)
-
-    def finished(self, state: State) -> dict[TaskRef, Work]:
-        found = {}
-        for path in self._folder.glob("*/*.json"):
-            record = json.loads(path.read_bytes())
-            ref = TaskRef(*record["task"])
-            still_open = ref in state and state[ref].status not in CLOSED
-            if still_open and self._repository.resolve(record["commit"]):
-                found[ref] = Work(record["base"], record["commit"], Result.model_validate(record["result"]))
-            else:
-                path.unlink(missing_ok=True)
-        return found
-
-    def _file(self, ref: TaskRef) -> Path:
-        return self._folder / f"{ref.slug}.json"
+    def delete(self, branches: Collection[str]) -> None:
+        ordered = sorted(branches)
+        for batch in (ordered[start : start + 200] for start in range(0, len(ordered), 200)):
+            if self._remote and not self._remote.push(dict.fromkeys(batch, "")):
+                raise TryLater(f"{self._remote.name} did not delete {listed(batch, 3)}. Try again later.")
+            # Unlike update-ref, this leaves a branch that a person has checked out.
+            self._repository.git.attempt("branch", "--delete", "--force", "--", *batch)

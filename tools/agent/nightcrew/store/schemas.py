@@ -5,6 +5,7 @@ from typing import Any
 from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import Document
 from nightcrew.model.event import Event
+from nightcrew.model.global_lock import GlobalLock
 from nightcrew.model.plan import Plan
 from nightcrew.model.result import Result
 from nightcrew.model.task import TaskList
@@ -12,6 +13,7 @@ from nightcrew.model.task import TaskList
 DOCUMENTS: dict[str, type[Document]] = {
     "task_list": TaskList,
     "agent_state": AgentState,
+    "global_lock": GlobalLock,
     "event": Event,
     "plan": Plan,
     "result": Result,

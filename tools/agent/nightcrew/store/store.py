@@ -1,6 +1,8 @@
 """The one way to change state: a transaction."""
 
+import random
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,6 +18,7 @@ from nightcrew.model.text import one_line
 from nightcrew.model.work import SKIP_CI, Work, inert
 from nightcrew.store import formats
 from nightcrew.store.upstream import Move, Upstream
+from nightcrew.system import deadline
 from nightcrew.system.files import locked
 from nightcrew.system.remote import Refused, Unreachable
 from nightcrew.system.repository import Change, Entry, Files, Repository
@@ -25,7 +28,12 @@ T = TypeVar("T")
 PROTECTED = (
     f'For a protected branch, set landing = "pull_request" and state_branch = "nightcrew/state" in {layout.CONFIG}.'
 )
-_RACES = 60
+_RACES = 1000
+_LONGEST_BACK_OFF = 2
+# A transaction may start from a tip this old. If it has moved, git refuses the push.
+_FRESH_SECONDS = 0.5
+# The lock is only a queue, so one that a frozen process holds is passed.
+_LONGEST_TURN = 15
 _FAILURES = 4
 
 
@@ -49,10 +57,6 @@ class Transaction:
     """State files written as they are."""
 
 
-class _LostRace(Exception):
-    pass
-
-
 class Store:
     def __init__(
         self,
@@ -71,18 +75,21 @@ class Store:
         self.after_write: Callable[[Tip], None] = lambda tip: None
         self._turn = threading.RLock()
         self._has_turn = False
+        self.seen: Tip | None = None
+        """The latest tip that this process has fetched or written."""
+        self._fresh_until = 0.0
 
     def last_known_tip(self) -> Tip:
         """Needs no network."""
         code = self.upstream.last_known(self.branch) or self.repository.resolve("HEAD")
         return self._tip(code, self.upstream.last_known)
 
-    def latest_tip(self) -> Tip:
+    def latest_tip(self, patience: float = 0) -> Tip:
         from nightcrew.system.retry import retrying  # Read commands should not pay for tenacity.
 
         with self.turn():
-            fetch = retrying(Unreachable, _FAILURES)
-            return fetch(lambda: self._tip(self.upstream.latest(self.branch), self.upstream.latest))
+            fetch = retrying(Unreachable, _FAILURES, patience)
+            return self._see(fetch(lambda: self._tip(self.upstream.latest(self.branch), self.upstream.latest)))
 
     def _tip(self, code: str | None, find: Callable[[str], str | None]) -> Tip:
         if code is None:
@@ -125,31 +132,45 @@ class Store:
         files |= {path: new for path, _, new in changes}
         return replace(work, commit=self.commit(work.base, files, "Work to be judged") if files else work.base)
 
-    def transact(self, subject: str, change: Callable[[Transaction], T], edits: Mapping[str, str] | None = None) -> T:
-        """Apply `change` to the latest state and publish the result. If nothing changed, nothing is pushed."""
-        from nightcrew.system.retry import retrying
+    def transact(
+        self,
+        subject: str,
+        change: Callable[[Transaction], T],
+        edits: Mapping[str, str] | None = None,
+        *,
+        patience: float = 0,
+    ) -> T:
+        """Apply `change` to the latest state and publish the result. If nothing changed, nothing is pushed.
 
+        `patience` is for how many seconds a remote that is down is tried again.
+        """
         with self.turn():
-            tip, failures = self.latest_tip(), 0
-            try:
-                for attempt in retrying(_LostRace, _RACES, first_wait=0.05):
-                    with attempt:
-                        loaded = self._load(tip, edits or {})
-                        transaction = Transaction(tip, loaded.state, subject)
-                        result = change(transaction)
-                        if not (moves := self._moves(transaction, loaded)):
-                            return result
-                        published, later = self._publish(moves, tip)
-                        if published:
-                            self.after_write(later)
-                            return result
-                        failures, tip = failures + 1 if later == tip else 0, later
-                        if failures == _FAILURES:
-                            break
-                        raise _LostRace
-            except _LostRace:
-                raise TryLater(f"Other writers kept moving {self.state_branch}. Try again later.") from None
-        raise Unreachable(f"The push to {self.state_branch} keeps failing. Try `git push` by hand to see why.")
+            tip = self.seen if self.seen and time.monotonic() < self._fresh_until else self.latest_tip(patience)
+            unanswered: dict[str, T] = {}
+            stuck_since = time.monotonic()
+            for race in range(_RACES):
+                loaded = self._load(tip, edits or {})
+                transaction = Transaction(tip, loaded.state, subject)
+                result = change(transaction)
+                if not (moves := self._moves(transaction, loaded)):
+                    return result
+                if self._publish(moves, tip):
+                    return result
+                unanswered[moves[self.state_branch].new] = result
+                # The wait comes before the fetch, or the next try would start out of date.
+                deadline.sleep(random.uniform(0, min(0.05 * 2 ** min(race, 10), _LONGEST_BACK_OFF)))
+                before, tip = tip, self.latest_tip(patience)
+                if tip.state and tip.state != before.state:
+                    # A push may have arrived, even late, although its reply did not.
+                    if arrived := [commit for commit in unanswered if self.repository.is_ancestor(commit, tip.state)]:
+                        self.after_write(tip)
+                        return unanswered[arrived[0]]
+                    unanswered, stuck_since = {}, time.monotonic()
+                elif len(unanswered) >= _FAILURES and time.monotonic() - stuck_since >= patience:
+                    break
+        if unanswered:
+            raise Unreachable(f"The push to {self.state_branch} keeps failing. Try `git push` by hand to see why.")
+        raise TryLater(f"Other writers kept moving {self.state_branch}. Try again later.")
 
     def _moves(self, transaction: Transaction, loaded: formats.Loaded) -> dict[str, Move]:
         tip, landing = transaction.tip, transaction.landing
@@ -169,17 +190,20 @@ class Store:
         moves = {self.branch: Move(tip.code, landing)} if landing else {}
         return moves | {self.state_branch: Move(tip.state, self.commit(tip.state, seed | files, message))}
 
-    def _publish(self, moves: dict[str, Move], tip: Tip) -> tuple[bool, Tip]:
-        written = moves[self.state_branch].new
+    def _publish(self, moves: dict[str, Move], tip: Tip) -> bool:
+        self._fresh_until = 0
         try:
             published = self.upstream.publish(moves)
         except Refused as refusal:
             raise Refused(f"{refusal}\n{PROTECTED}") from None
         if published:
-            return True, Tip(moves[self.branch].new if self.branch in moves else tip.code, written)
-        # The push may have arrived although its reply did not.
-        later = self.latest_tip()
-        return later.state is not None and self.repository.is_ancestor(written, later.state), later
+            code = moves[self.branch].new if self.branch in moves else tip.code
+            self.after_write(self._see(Tip(code, moves[self.state_branch].new)))
+        return published
+
+    def _see(self, tip: Tip) -> Tip:
+        self.seen, self._fresh_until = tip, time.monotonic() + _FRESH_SECONDS
+        return tip
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -188,7 +212,7 @@ class Store:
             if self._has_turn:
                 yield
                 return
-            with locked(self.repository.common_dir / "nightcrew" / "store.lock"):
+            with locked(self.repository.common_dir / "nightcrew" / "store.lock", _LONGEST_TURN):
                 self._has_turn = True
                 try:
                     yield

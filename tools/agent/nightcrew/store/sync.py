@@ -31,7 +31,7 @@ class Sync:
         self._refuse_emptied(tip, edits)
         return self._checked(self._store.state(tip, edits))
 
-    def start_writing(self) -> None:
+    def start_writing(self) -> State:
         with self._store.turn():
             self._checkout.finish_fast_forward()
             tip = self._store.latest_tip()
@@ -43,9 +43,10 @@ class Sync:
             if edits := self._checkout.uncommitted_state():
                 self._adopt(tip, edits)
                 tip = self._store.last_known_tip()
-            self._checked(self._store.state(tip))
+            state = self._checked(self._store.state(tip))
             self._follow(tip)
             self._store.after_write = self._follow
+        return state
 
     def _adopt(self, tip: Tip, edits: dict[str, str]) -> None:
         def adopt(transaction: Transaction) -> None:

@@ -51,8 +51,9 @@ _PLAIN_INDEX = (
 
 
 class Checkout:
-    def __init__(self, repository: Repository, path: Path, copies: Mapping[str, Path | bytes]) -> None:
-        self.path = path
+    def __init__(self, repository: Repository, path: Path, copies: Mapping[str, Path | bytes], objects: Path) -> None:
+        """`objects` is where git inside finds the project's."""
+        self.path, self._objects = path, objects
         self._repository, self._copies = repository, copies
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
@@ -81,6 +82,10 @@ class Checkout:
         self._make_git_dir(head or commit, same_files=head in (None, commit))
         self._submodules = submodules.fill(self._repository, commit, self.path, self._private / "submodules")
         self._fill_copies()
+
+    @property
+    def is_intact(self) -> bool:
+        return self.path.is_dir() and self._index.exists()
 
     def wipe(self) -> None:
         remove(self.path)
@@ -164,7 +169,7 @@ class Checkout:
             "HEAD": "ref: refs/heads/work\n",
             "refs/heads/work": head + "\n",
             "config": config + (sha256 if len(head) == 64 else ""),
-            "objects/info/alternates": f"{source / 'objects'}\n",
+            "objects/info/alternates": f"{self._objects}\n",
             "info/exclude": _NEVER_COMMITTED,
         }.items():
             (git_dir / name).parent.mkdir(parents=True, exist_ok=True)

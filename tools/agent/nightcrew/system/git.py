@@ -1,16 +1,21 @@
 """Running the git program."""
 
 import os
+import re
 import signal
 import subprocess
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from nightcrew.errors import NeedsPerson
+from nightcrew.system import deadline
 
+DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|Out of diskspace|ENOSPC")
 _TIMEOUT_SECONDS = 900
+_REMOTE = ("fetch", "push", "ls-remote", "lfs")
 # Inherited from a hook or an alias, these would point git at another repository.
 _REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"
@@ -32,7 +37,8 @@ _CONFIG = (
 
 class GitError(NeedsPerson):
     def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"git {command} failed: {said}")
+        advice = "\nFree some space, and run again." if DISK_FULL.search(said) else ""
+        super().__init__(f"git {command} failed: {said}{advice}")
         self.said = said
 
 
@@ -96,11 +102,25 @@ class Git:
             raise NeedsPerson("git is not on PATH. Install git 2.30 or newer.") from None
         with process:
             try:
-                stdout, stderr = process.communicate(stdin, _TIMEOUT_SECONDS)
+                stdout, stderr = (
+                    _await_remote(process) if args[0] in _REMOTE else process.communicate(stdin, _TIMEOUT_SECONDS)
+                )
             except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                return Reply(128, b"", f"no answer in {_TIMEOUT_SECONDS} seconds")
+                # Unlike SIGKILL, this lets git remove its lock files.
+                os.killpg(process.pid, signal.SIGTERM)
+                return Reply(128, b"", "no answer in time")
         return Reply(process.returncode, stdout, stderr.decode(errors="replace").strip())
+
+
+def _await_remote(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
+    """In short waits, since a stop signal may set a deadline meanwhile."""
+    started = time.monotonic()
+    while True:
+        try:
+            return process.communicate(timeout=0.1)
+        except subprocess.TimeoutExpired:
+            if deadline.is_past() or time.monotonic() - started > _TIMEOUT_SECONDS:
+                raise
 
 
 def nul_joined(paths: list[str]) -> bytes:

@@ -42,3 +42,11 @@ def known_dead(holder: Holder) -> bool:
         return True
     except psutil.AccessDenied:
         return False
+
+
+def is_running(pid: int, *, since: float) -> bool:
+    """Whether a process has had this id ever since that time."""
+    try:
+        return psutil.Process(pid).create_time() <= since + 2
+    except psutil.Error:
+        return False

@@ -98,7 +98,7 @@ class Process:
         with self._warden:  # Closes the pipes, and waits.
             pass
         if sys.platform != "linux" or self._warden.returncode < 0:
-            self._sweep()
+            end_marked(_MARK, self._mark)
 
     @property
     def exit_code(self) -> int:
@@ -154,9 +154,10 @@ class Process:
             self._selector.unregister(self._stdin)
             self._stdin.close()
 
-    def _sweep(self) -> None:
-        """Find detached descendants by their environment: macOS has no subreaper, and a warden can be killed."""
-        for process in psutil.process_iter():
-            with suppress(psutil.Error, OSError):
-                if process.environ().get(_MARK) == self._mark:
-                    process.kill()
+
+def end_marked(name: str, value: str) -> None:
+    """Find processes by a variable that nightcrew gave them: macOS has no subreaper, and a warden can be killed."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, OSError):
+            if process.environ().get(name) == value:
+                process.kill()

@@ -1,13 +1,15 @@
 """Fetching from and pushing to the remote."""
 
 import re
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
 from nightcrew.model.text import head, listed, one_line
-from nightcrew.system.git import Reply
+from nightcrew.system.git import DISK_FULL, GitError, Reply
 from nightcrew.system.repository import Repository
 
 _NO_ACCESS = re.compile(
@@ -17,6 +19,7 @@ _NO_ACCESS = re.compile(
 )
 # A server words a lost race as a rejection too.
 _LOST_RACE = re.compile(r"cannot lock ref|failed to (update|lock)|incorrect old value|atomic transaction failed")
+_STALE_LOCK_SECONDS = 3
 
 
 class Unreachable(TryLater):
@@ -102,13 +105,32 @@ class Remote:
 
     def _fetch(self, options: list[str], *refspecs: str) -> Reply:
         quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        return self.repository.git.attempt("fetch", *quiet, *options, "--", self.name, *refspecs)
+        command = ("fetch", *quiet, *options, "--", self.name, *refspecs)
+        reply = self.repository.git.attempt(*command)
+        return self.repository.git.attempt(*command) if self._outwait_lock(reply) else reply
+
+    def _outwait_lock(self, reply: Reply) -> bool:
+        """Git holds a ref's lock for a moment. One that stays was left by a git that was killed."""
+        if not (named := re.search(r"Unable to create '.*?/(refs/remotes/.+\.lock)': File exists", reply.stderr)):
+            return False
+        lock = self.repository.common_dir / named[1]
+        with suppress(FileNotFoundError):
+            while abs(time.time() - lock.stat().st_mtime) < _STALE_LOCK_SECONDS:
+                time.sleep(0.05)
+            lock.unlink()
+        return True
+
+    def branches(self, prefix: str) -> list[str]:
+        reply = self.repository.git.attempt("ls-remote", "--heads", "--", self.name, f"refs/heads/{prefix}*")
+        if not reply.ok:
+            raise self._failure(reply)
+        return [line.partition("\trefs/heads/")[2] for line in reply.text.splitlines()]
 
     def push(self, commits: Mapping[str, str]) -> bool:
-        """Fast-forward branches, all or none. False means a lost race or an unknown outcome."""
+        """Fast-forward branches, all or none; no commit deletes one. False means a lost race or an unknown outcome."""
         git = self.repository.git
         # Hooks are off, and with them the one by which Git LFS uploads its files.
-        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir()
+        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir() and all(commits.values())
         if uses_lfs and not (upload := git.attempt("lfs", "push", self.name, *commits.values())).ok:
             raise self._failure(upload)
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
@@ -118,7 +140,9 @@ class Remote:
         if reply.ok:
             for branch, commit in commits.items():
                 # A single-branch clone does not track other branches by itself.
-                git.attempt("update-ref", self.tracking(branch), commit)
+                git.attempt(
+                    "update-ref", *([self.tracking(branch), commit] if commit else ["-d", self.tracking(branch)])
+                )
             return True
         said = f"{reply.text}\n{reply.stderr}"
         if "[remote rejected]" in said and "[rejected]" not in said and not _LOST_RACE.search(said):
@@ -139,4 +163,6 @@ class Remote:
         said = head(reply.stderr, 1500)
         if _NO_ACCESS.search(said):
             return NeedsPerson(f"{self.name} refused access. Check your git credentials or the token.\n{said}")
+        if DISK_FULL.search(said) and "remote:" not in said:
+            return GitError("fetch", said)
         return Unreachable(f"{self.name} cannot be reached. Try again later, or work with --local.\n{said}")

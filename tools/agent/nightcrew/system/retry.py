@@ -1,13 +1,20 @@
 """Bounded retries."""
 
-from tenacity import Retrying, retry_if_exception_type, stop_after_attempt, wait_random_exponential
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
+
+from nightcrew.system import deadline
 
 
-def retrying(error: type[BaseException], tries: int, first_wait: float = 0.5) -> Retrying:
-    """Waits grow, with jitter, so that racers spread out. The last error is raised as it is."""
+def retrying(error: type[BaseException], tries: int, patience: float = 0) -> Retrying:
+    """At least `tries` times, and for `patience` seconds. Waits grow, with jitter."""
+
+    def stop(state: RetryCallState) -> bool:
+        return deadline.is_past() or (state.attempt_number >= tries and (state.seconds_since_start or 0) >= patience)
+
     return Retrying(
         retry=retry_if_exception_type(error),
-        stop=stop_after_attempt(tries),
-        wait=wait_random_exponential(multiplier=first_wait, max=40 * first_wait),
+        stop=stop,
+        wait=wait_random_exponential(multiplier=0.5, max=max(2, patience / 20)),
+        sleep=deadline.sleep,
         reraise=True,
     )

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 import nightcrew
 from nightcrew import templates
 from nightcrew.model import layout
@@ -25,6 +27,13 @@ def config(given: Mapping[str, Any], components: Components) -> str:
     tables = given.get("components") or {each.name: _table(each) for each in components}
     top = {**given, "version": FORMAT_VERSION}
     return templates.render("config.toml.j2", {"toml": _toml}, top=top, components=tables)
+
+
+def with_runners(config: str, runners: int) -> str:
+    """The rest stays as the person wrote it."""
+    document = tomlkit.parse(config)
+    document.setdefault("limits", tomlkit.table())["max_runners"] = runners
+    return tomlkit.dumps(document)
 
 
 def vendored() -> dict[str, str]:

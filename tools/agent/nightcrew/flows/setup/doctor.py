@@ -44,6 +44,7 @@ def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool
         return
     yield from _check("task lists", lambda: _task_lists(project))
     yield from _check("agent", lambda: _agent(run))
+    yield from _check("sandbox", lambda: [Finding("ok", "bubblewrap starts")] if project.sandbox else [])
     yield from _check("token", lambda: ci_checks.token(project))
     yield from _check("workflows", lambda: ci_checks.workflows(project))
     if gates:

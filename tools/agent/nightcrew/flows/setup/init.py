@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from nightcrew import templates
@@ -80,10 +81,14 @@ class _Writer:
                     self.changes.removed.append(name)
 
 
-def init(repository: Repository, choices: Choices, *, force: bool) -> Initialised:
+def init(repository: Repository, choices: Choices, *, force: bool, sets_limit: bool) -> Initialised:
+    """`sets_limit` puts the number of runners in the config even if a person has edited that."""
     root = repository.root
     writer = _Writer(root, Record.read(root), force=force)
-    settings, components = _configure(repository, writer, force=force)
+    if sets_limit and writer.is_edited(layout.CONFIG):
+        read_config(root)
+        write_atomically(root / layout.CONFIG, contents.with_runners(writer.read(layout.CONFIG), choices.runners))
+    settings, components = _configure(repository, writer, choices, force=force)
     for name in (prompts.PLANNING, prompts.DEVELOPMENT):
         writer.write(f"{layout.PROMPTS}/{name}", templates.read(name))
     folder = workflows.folder_for(root, choices.forge)
@@ -116,9 +121,12 @@ def find_forge(repository: Repository, environ: Mapping[str, str]) -> str:
     return product_at(address.server) if address else ""
 
 
-def _configure(repository: Repository, writer: _Writer, *, force: bool) -> tuple[Settings, Components]:
+def _configure(
+    repository: Repository, writer: _Writer, choices: Choices, *, force: bool
+) -> tuple[Settings, Components]:
     """An edited config is the truth. One that nobody touched follows the repository."""
-    root, given, settings = repository.root, {}, Settings.model_construct()
+    root, settings = repository.root, Settings.model_construct()
+    given: dict[str, Any] = {"limits": {"max_runners": choices.runners}} if choices.runners > 1 else {}
     if writer.is_edited(layout.CONFIG):
         try:
             settings, given = load_settings(root, {}, {}), read_config(root)

@@ -35,6 +35,7 @@ class Choices(Document):
     runs_on: Annotated[_Plain, Field(min_length=1)] = "ubuntu-latest"
     image: _Plain = ""
     schedule: bool = False
+    runners: Annotated[int, Field(ge=1, le=256)] = 1
     source: Annotated[_Plain, AfterValidator(_without_password)] = ""
     """A git URL to install from. Without one, nightcrew is vendored."""
 

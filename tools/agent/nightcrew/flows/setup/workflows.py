@@ -63,6 +63,7 @@ class Workflows:
             rights=sorted(rights | {"actions" if uses_agent else "statuses"}),
             state_branch="" if settings.state_branch.startswith("nightcrew/") else settings.state_branch,
             schedule=choices.schedule,
+            runners=choices.runners if name == chain.DEVELOPMENT else 1,
             runs_on=labels if len(labels) > 1 else labels[0],
             image=choices.image,
             minutes=math.ceil(seconds / 60),
@@ -86,6 +87,8 @@ class Workflows:
         words = set(re.split(r"[\s;&|()]+", " ".join(commands)))
         if uses_agent and not self.settings.agent.command:
             words.add(f"cli:{self.settings.agent.cli}")
+        if self.settings.agent.sandbox:
+            words.add("bwrap")
         known = tomllib.loads(templates.read("workflows/tools.toml"))["tool"]
         return [tool for tool in known if words.intersection(tool["words"])]
 

@@ -1,0 +1,67 @@
+"""`nightcrew stats`"""
+
+from dataclasses import asdict
+
+import click
+
+from nightcrew.cli import options
+from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.flows.project import Access
+from nightcrew.model.spending import Spending, Totals
+from nightcrew.model.state import State
+from nightcrew.model.text import span
+from nightcrew.store import history
+
+_LISTED = 20
+
+
+@click.command("stats")
+@click.argument("component", required=False)
+@options.local
+@options.json
+@click.pass_obj
+def command(terminal: Terminal, component: str | None, local: bool) -> None:
+    """Show what the agents have cost, by task and by day.
+
+    Tokens and cost are as the agent CLI reported them. Reads the last fetched tip.
+
+    \b
+    Example:
+      nightcrew stats web --json
+    """
+    project = options.project(terminal, Access(local=local))
+    names = project.components.select(component) if component not in (None, "all") else []
+    state, spending = project.sync.view(), Spending()
+    for name, event in history.events(project.store, project.store.last_known_tip(), names, terminal.warn):
+        spending.add(name, event)
+    if terminal.wants_json:
+        by_task = [{"component": ref.component, "id": ref.id, **asdict(t)} for ref, t in spending.by_task.items()]
+        by_day = [{"day": day, **asdict(totals)} for day, totals in sorted(spending.by_day.items())]
+        totals = {"spend": asdict(spending.total), "planning": asdict(spending.planning)}
+        terminal.json(totals | {"by_task": by_task, "by_day": by_day})
+    else:
+        _show_spending(terminal, state, spending)
+
+
+def _show_spending(terminal: Terminal, state: State, spending: Spending) -> None:
+    if not spending.total.agent_runs:
+        terminal.say("No agent has run yet.")
+        return
+    days = [_row(day, totals) for day, totals in sorted(spending.by_day.items())[-_LISTED:]]
+    terminal.table([_heading("By day (UTC)"), *days, _row("all days", spending.total)])
+    dearest = sorted(spending.by_task.items(), key=lambda each: (-each[1].cost, -each[1].tokens, -each[1].seconds))
+    tasks = [_row(str(ref), totals, state[ref].title if ref in state else "") for ref, totals in dearest[:_LISTED]]
+    planning = [_row("planning", spending.planning)] if spending.planning.agent_runs else []
+    terminal.say()
+    terminal.table([_heading("By task"), *tasks, *planning])
+    if max(len(dearest), len(spending.by_day)) > _LISTED:
+        terminal.say(Styled(f"These are the last {_LISTED} days and the dearest tasks. --json lists all.", "dim"))
+
+
+def _heading(title: str) -> list[Part]:
+    return [Styled(word, "bold") for word in (title, "agent runs", "tokens", "cost", "time", "")]
+
+
+def _row(name: str, totals: Totals, title: str = "") -> list[Part]:
+    cost = f"${totals.cost:,.2f}" if totals.cost else "-"
+    return [name, f"{totals.agent_runs:,}", f"{totals.tokens:,}", cost, span(totals.seconds), title]
