@@ -1,5 +1,6 @@
 """The `nightcrew` program: its commands, and the one place where errors become exit codes."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -69,10 +70,13 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
     if sys.getfilesystemencoding() != "utf-8":
         # Paths and commands are UTF-8 whatever the locale, and Python can be told so only as it starts.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
+    # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
+    gc.set_threshold(100_000)
     root = nightcrew if command is None else import_module(f"nightcrew.cli.{command}").command
     terminal = Terminal(os.environ)
     exit_code = _exit_code(root, sys.argv[1:], program, terminal)
     terminal.write_job_summary()
+    gc.freeze()
     sys.exit(exit_code)
 
 

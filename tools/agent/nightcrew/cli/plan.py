@@ -48,7 +48,7 @@ def plan_and_report(
     with watching(terminal) as observer:
         run = Run(project, observer)
         summary = plan(run, names, force=force)
-        started = after_planning(run, names, summary) if chain else []
+        started = after_planning(run, names, stopped=summary.stop is not None) if chain else []
     logs = run.logs if run.logs.exists() else None
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")

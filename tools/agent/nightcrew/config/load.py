@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, InitSettingsSource
 
 from nightcrew.config.settings import AgentSettings, Limits, Settings, UnknownKey
 from nightcrew.errors import NeedsPerson
@@ -92,14 +91,11 @@ def _tidy_keys(table: dict[str, Any], depth: int = 0, *, names: bool = False) ->
 def _layered(overrides: list[_Overrides], file: dict[str, Any]) -> Settings:
     origins = {key: origin for source in reversed(overrides) for key, origin in source.origins.items()}
 
-    class Layered(Settings):
-        @classmethod
-        def settings_customise_sources(cls, settings_cls: type[BaseSettings], *_: Any, **__: Any) -> Any:
-            layers = (*(source.values for source in overrides), file)
-            return tuple(InitSettingsSource(settings_cls, values) for values in layers)
-
+    values = file
+    for source in reversed(overrides):
+        values = _merged(values, source.values)
     try:
-        return Layered()
+        return Settings.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         cause = first.get("ctx", {}).get("error")
@@ -109,3 +105,8 @@ def _layered(overrides: list[_Overrides], file: dict[str, Any]) -> Settings:
         if origin := origins.get(tuple(map(str, first["loc"][:2]))):
             raise NeedsPerson(f"{origin} {reading.complaint(first)}") from None
         raise reading.invalid(layout.CONFIG, error) from None
+
+
+def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
+    return under | over | {key: under[key] | over[key] for key in both}

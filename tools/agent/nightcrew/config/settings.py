@@ -4,7 +4,6 @@ import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from nightcrew.config.units import Argv, Branch, Duration, InnerPath, Lower, Many, Names, Size
 from nightcrew.model.document import FORMAT_VERSION, Command
@@ -23,7 +22,7 @@ class UnknownKey(ValueError):
 
 
 class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -88,9 +87,7 @@ class ComponentSettings(Table):
     require_evidence: Annotated[Literal["checked", "proven"], Lower] = "checked"
 
 
-class Settings(Table, BaseSettings):
-    model_config = SettingsConfigDict(extra="forbid", frozen=True, case_sensitive=True)
-
+class Settings(Table):
     version: int = FORMAT_VERSION
     remote: str = ""
     branch: Branch = ""
@@ -100,8 +97,8 @@ class Settings(Table, BaseSettings):
     bot_name: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew"
     bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"
     work_dir: str = ""
-    agent: AgentSettings = AgentSettings()
-    limits: Limits = Limits()
+    agent: AgentSettings = AgentSettings.model_construct()
+    limits: Limits = Limits.model_construct()
     components: dict[str, ComponentSettings] = Field(default_factory=dict)
 
     @field_validator("components")

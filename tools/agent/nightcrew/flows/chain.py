@@ -3,13 +3,12 @@
 from nightcrew.errors import OutOfTime
 from nightcrew.flows.develop import preview
 from nightcrew.flows.outcome import Summary
-from nightcrew.flows.plan import PlanSummary
 from nightcrew.flows.run import Run
 from nightcrew.model import chain
 
 
-def after_planning(run: Run, names: list[str], summary: PlanSummary) -> list[str]:
-    ready = not summary.stop and bool(preview(run.project, names, run.liveness)[0])
+def after_planning(run: Run, names: list[str], *, stopped: bool) -> list[str]:
+    ready = not stopped and bool(preview(run.project, names, run.liveness)[0])
     return _start(run, names, chain.after_planning(ready=ready))
 
 

@@ -2,9 +2,9 @@
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from nightcrew import templates
-from nightcrew.flows.plan_inputs import PlanInputs
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
 from nightcrew.model.issue import Issue
@@ -12,7 +12,9 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, Task, TaskRef
 from nightcrew.model.text import fenced, head, one_line, plain, tail
 from nightcrew.model.work import Work
-from nightcrew.store.schemas import schema
+
+if TYPE_CHECKING:
+    from nightcrew.flows.plan_inputs import PlanInputs
 
 PLANNING, DEVELOPMENT = "planning_prompt.md", "development_prompt.md"
 _LONGEST_INSTRUCTIONS = 100_000
@@ -52,8 +54,10 @@ def for_development(project: Project, instructions: str, ref: TaskRef, task: Tas
 
 
 def for_planning(
-    project: Project, inputs: PlanInputs, issues: list[Issue], state: State, errors: str, last_plan: str
+    project: Project, inputs: "PlanInputs", issues: list[Issue], state: State, errors: str, last_plan: str
 ) -> str:
+    from nightcrew.store.schemas import schema  # A run should not pay for what only a plan needs.
+
     home = inputs.component
     own = list(state.of(home.name).tasks.values())
     brief = templates.render(

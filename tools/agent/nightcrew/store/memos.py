@@ -13,7 +13,7 @@ from nightcrew.system.files import write_atomically
 from nightcrew.system.repository import Repository
 
 
-class InClone(BaseModel):
+class InClone(BaseModel, defer_build=True):
     """An agent's edits that no snapshot holds yet."""
 
     place: Path
@@ -21,7 +21,7 @@ class InClone(BaseModel):
     """The files as the agent found them."""
 
 
-class Memo(BaseModel):
+class Memo(BaseModel, defer_build=True):
     ref: TaskRef
     token: str
     """Of the claim that it was written under."""

@@ -83,16 +83,16 @@ class Git:
             raise GitError(args[0], reply.stderr or f"exit code {reply.code}")
         return reply
 
-    def attempt(self, *args: str, stdin: bytes = b"") -> Reply:
+    def start(self, *args: str, stderr: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
         options = [part for setting in self.config for part in ("-c", setting)]
         try:
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 ["git", *options, *args],
                 cwd=self.cwd,
                 env=self.env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=stderr,
                 # Ctrl-C must not stop git half-way through a person's checkout.
                 start_new_session=True,
             )
@@ -100,7 +100,9 @@ class Git:
             if error.filename != "git":
                 raise
             raise NeedsPerson("git is not on PATH. Install git 2.30 or newer.") from None
-        with process:
+
+    def attempt(self, *args: str, stdin: bytes = b"") -> Reply:
+        with self.start(*args) as process:
             try:
                 stdout, stderr = (
                     _await_remote(process) if args[0] in _REMOTE else process.communicate(stdin, _TIMEOUT_SECONDS)

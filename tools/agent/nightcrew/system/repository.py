@@ -6,17 +6,21 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
 from nightcrew.system.git import Git, nul_joined
+from nightcrew.system.objects import ObjectReader
 
 LINK, SUBMODULE, FILE = "120000", "160000", "100644"
+_ID = re.compile(r"[0-9a-f]{40,64}")
+_PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
 
 
 class Entry(NamedTuple):
@@ -54,7 +58,22 @@ class Repository:
         root, git_dir, common_dir = ((folder / line).resolve() for line in reply.text.split("\n"))
         return cls(git.but(cwd=root), root, git_dir, common_dir)
 
+    @cached_property
+    def _objects(self) -> ObjectReader:
+        return ObjectReader(self.git)
+
+    @cached_property
+    def _recent(self) -> Callable[..., list[str]]:
+        """For commands on object ids, whose answers never change."""
+        return lru_cache(16)(lambda *args: self.git(*args).fields)
+
+    def _fields(self, ids: Iterable[str], *args: str) -> list[str]:
+        return self._recent(*args) if all(map(_ID.fullmatch, ids)) else self.git(*args).fields
+
     def resolve(self, revision: str) -> str | None:
+        if _PLAIN_NAME.fullmatch(revision):
+            found = self._objects.read(revision + "^{commit}")
+            return found.id if found else None
         reply = self.git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}")
         return reply.text if reply.ok else None
 
@@ -89,7 +108,7 @@ class Repository:
     def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
         """The files of a commit at or under `paths`; with none, all of them."""
         found = {}
-        for line in self.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths).fields:
+        for line in self._fields([commit], "ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths):
             about, _, path = line.partition("\t")
             mode, _, object_id = about.split()
             found[path] = Entry(mode, object_id)
@@ -97,18 +116,7 @@ class Repository:
 
     def read(self, names: Iterable[str]) -> dict[str, bytes]:
         """Objects by id or COMMIT:PATH. Missing ones are left out."""
-        names = list(dict.fromkeys(names))
-        if not names:
-            return {}
-        data = self.git("cat-file", "--batch", stdin=os.fsencode("\n".join(names) + "\n")).stdout
-        found, position = {}, 0
-        for name in names:
-            end = data.index(b"\n", position)
-            size, position = data[position:end].rpartition(b" ")[2], end + 1
-            if size.isdigit():
-                found[name] = data[position : position + int(size)]
-                position += int(size) + 1
-        return found
+        return {name: found.content for name in dict.fromkeys(names) if (found := self._objects.read(name))}
 
     def message(self, commit: str) -> str:
         return self.read([commit])[commit].partition(b"\n\n")[2].decode(errors="replace")
@@ -136,7 +144,7 @@ class Repository:
     def changes(self, old: str, new: str) -> list[Change]:
         if old == new:
             return []
-        fields = self.git("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new).fields
+        fields = self._fields((old, new), "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
         found = []
         for about, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, new_mode, old_id, new_id, kind = about[1:].split()
