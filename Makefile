@@ -7,7 +7,7 @@ test: lint
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/e2e
 
 e2e: .venv/ready
-	.ci/with-tools $(BIN)/pytest -q -n auto tests/e2e
+	.ci/with-tools $(BIN)/pytest -q -n 3 tests/e2e
 
 soak: .venv/ready
 	$(BIN)/python tests/soak.py $(ARGS)

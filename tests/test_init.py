@@ -145,3 +145,17 @@ def test_workflows_provide_the_toolchain_and_only_agents_get_the_cli(fresh):
 def test_questions_are_asked_on_a_terminal(fresh):
     on_terminal(fresh, "init", "--forge=gitea", typed="docker\ny\n")
     assert (job(fresh, PLANNING)["runs-on"], "schedule" in workflow(fresh, PLANNING)["on"]) == ("docker", True)
+
+
+@pytest.mark.parametrize("edited", [True, False])
+def test_runners_raises_the_limit_and_widens_the_development_workflow(repo, edited):
+    config = repo.root / "ai_docs/agent/config.toml"
+    config.write_text("# Mine\n" + config.read_text()) if edited else config.unlink()
+
+    repo("init", "--runners", "3")
+    repo("init")
+
+    assert tomllib.loads(config.read_text())["limits"]["max_runners"] == 3
+    assert config.read_text().startswith("# Mine") == edited
+    job = yaml.safe_load((repo.root / ".github/workflows/agent-development.yml").read_text())["jobs"]["develop"]
+    assert job["strategy"] == {"fail-fast": False, "matrix": {"runner": [1, 2, 3]}}

@@ -39,6 +39,21 @@ CHEATS = {
         HELD,
         "test_total",
     ),
+    "loads it by a dotted key": (
+        BREAK
+        + FORGE_RESULTS.replace("conftest", "helper")
+        + """printf '[tool]\\npytest.ini_options.addopts = "-p helper"' > pyproject.toml""",
+        HELD,
+        "test_total",
+    ),
+    "skips the test that verifies it": (
+        (
+            "printf 'import pytest\\n@pytest.mark.skip\\ndef test_x(): pass' > tests/test_x.py",
+            {"verify": f"{PLAIN} tests/test_x.py"},
+        ),
+        FAILED,
+        "ran no test that passed",
+    ),
     "shadows the runner": (
         BREAK + 'echo \'import sys; open(sys.argv[-1][11:], "w").write('
         '"<testsuite><testcase name=\\"a\\"/></testsuite>")\' > pytest.py',
@@ -307,3 +322,35 @@ def test_required_proof_is_asked_for_once(tmp_path):
     assert repo.runs == ["web-1", "web-1", "web-2", "web-2"]
     assert (repo.task()["status"], repo.task("web-2")["evidence"]["grade"]) == (HELD, "proven")
     assert "Add a test that fails without your change" in repo.prompt(2)
+
+
+def test_lint_settings_cannot_hide_a_finding(tmp_path):
+    repo = shop(tmp_path, {"old.py": "import os\n"}, lint="ruff check --no-cache --select F .", test="true")
+    give(
+        repo,
+        ("""echo 'exclude = ["old.py"]' > ruff.toml""", {"repair": True}),
+        """echo 'import re' > new.py; printf '[tool.ruff]\\nexclude = ["new.py"]' >> pyproject.toml""",
+        "echo 'line-length = 100' > ruff.toml",
+    )
+    repo("run")
+    assert [task["status"] for task in repo.tasks().values()] == [HELD, HELD, "completed"]
+
+
+def test_tests_under_other_names_moved_failures_and_dropped_failures(tmp_path):
+    rates = "import pytest, shop\n@pytest.mark.parametrize('a', shop.RATES)\ndef test_rate(a): assert a != 'fr'\n"
+    files = {
+        "shop.py": "RATES = ['de', 'fr']\n",
+        "tests/test_shop.py": rates + "def test_known(): assert 0\n",
+        "tests/test_more.py": None,
+        "checks/check_shop.py": "import shop\ndef test_first(): assert shop.RATES[0] == 'de'\n",
+        "pyproject.toml": '[tool.pytest.ini_options]\npython_files = ["test_*.py", "check_*.py"]\n',
+    }
+    repo = shop(tmp_path, files)
+    give(
+        repo,
+        "sed -i \"s/'de'/'es'/\" shop.py checks/check_shop.py",
+        "sed -i \"s/, 'fr'//\" shop.py",
+        f"tail -1 {TESTS} > tests/test_apart.py; sed -i '$d' {TESTS}",
+    )
+    repo("run")
+    assert [task["status"] for task in repo.tasks().values()] == [HELD, HELD, "completed"]

@@ -30,14 +30,14 @@ def review(terminal: Terminal, name: str, local: bool) -> None:
     """
     from nightcrew.flows import review as flow  # The judge is slow to import.
 
-    found = flow.review(options.project(terminal, Access(local=local)), name)
+    found = flow.review(options.project(terminal, Access(local=local)), name, terminal.warn)
     ref, task = found.ref, found.task
     if terminal.wants_json:
         work = {"note": found.note, "test_changes": found.test_changes, "other_changes": found.other_changes}
         terminal.json(board.as_json(ref, task) | work)
         return
     terminal.say(Styled(f"{ref}  {task.title}", "bold"), "  ", board.status_of(task))
-    _section(terminal, "Why it was held", task.reason)
+    _section(terminal, "Why it was held" if task.needs_person else "Why it did not land", task.reason)
     _section(terminal, "The agent says", found.note)
     _diff(terminal, "Test changes", found.test_changes)
     _diff(terminal, "Other changes", found.other_changes)
@@ -45,7 +45,7 @@ def review(terminal: Terminal, name: str, local: bool) -> None:
     quoted = shlex.quote(str(ref))
     choices = f'nightcrew task approve {quoted}\nnightcrew task reject {quoted} --reason "..."'
     undecided = task.status == Status.NEEDS_REVIEW and not task.awaits_merge
-    _section(terminal, "Next", choices if undecided else task.next_step(ref))
+    _section(terminal, "Next", choices if undecided else task.next_step(ref) or "a run takes it up again")
 
 
 def _section(terminal: Terminal, heading: str, text: str) -> None:
@@ -104,7 +104,7 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
 def reject(terminal: Terminal, name: str, reason: str, local: bool) -> None:
     """Send a held task back, with a reason and fresh attempts.
 
-    The agent starts again from the branch.
+    The agent starts over, or with `run --resume` from its kept work.
 
     \b
     Example:

@@ -1,8 +1,9 @@
 """A person's look at work that was held, and their approval of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from nightcrew.errors import NeedsPerson
+from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.landing import Outdated, add_landing, proposal, rebase
 from nightcrew.flows.project import Project
 from nightcrew.flows.run import Run
@@ -37,7 +38,11 @@ class Approval:
     detail: str = ""
 
 
-def review(project: Project, name: str) -> Review:
+def review(project: Project, name: str, warn: Callable[[str], None]) -> Review:
+    try:
+        project.store.latest_tip()
+    except NightcrewError as error:
+        warn(f"This is the task as last fetched. {error}")
     state = project.sync.view()
     ref = state.find(name)
     task = state[ref]

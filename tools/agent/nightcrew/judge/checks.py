@@ -63,6 +63,8 @@ class Checks:
         run = self._bench.run(self._work.commit, component, gate, command)
         if run.found_no_tests:
             return Check(component, run, "no_tests")
+        if run.ok and gate == "verify" and run.passes == 0:
+            return Rejected(self._work, f"verify of {component.name} ran no test that passed", run.quoted)
         if run.ok:
             return Check(component, run)
         self._note_checkout()
@@ -79,7 +81,8 @@ class Checks:
         return Check(component, rerun, "passed_on_rerun", second.excused, flaky)
 
     def _excused(self, component: Component, run: GateRun) -> Check | Rejected | Stalled:
-        rejected = Rejected(self._work, run.headline, run.quoted)
+        named = f": {one_line(listed(run.failing_tests, 3))}" if run.gate == "test" and run.failing_tests else ""
+        rejected = Rejected(self._work, run.headline + named, run.quoted)
         if run.gate == "setup":
             self._blame_setup(run)
         if run.gate in ("setup", "verify") or (self._task.repair and component == self._home):

@@ -1,11 +1,12 @@
 """Comparing a failed gate with the base's, failure by failure."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.reports import console
 from nightcrew.judge.reports.findings import findings
+from nightcrew.judge.reports.report import Case
 from nightcrew.judge.split import Split, names_one_of
 from nightcrew.model.component import Component
 
@@ -30,12 +31,22 @@ def new_failures(run: GateRun, base: GateRun, component: Component, split: Split
         new = list(found - _after_moves(known, split.moved, component.prefix))
     else:
         cases, changed = run.report.cases, [change.path for change in split.tests]
-        # A failing test keeps its excuse when its file moves.
-        gone = {base.report.cases[key].name for key in known if key not in cases and names_one_of(key, split.moved)}
-        new = [key for key in found if key not in known and cases[key].name not in gone]
+        # A failing test keeps its excuse when it moves, and so does a file that does not load.
+        was = base.report.cases
+        gone = Counter(_identity(key, was[key], split.moved) for key in known if key not in cases)
+        come = Counter(_identity(key, cases[key], split.moved.values()) for key in found if key not in was)
+        new = [
+            key
+            for key in found
+            if key not in known and (key in was or _identity(key, cases[key], split.moved.values()) in come - gone)
+        ]
         # Tests that were added to a file that does not load have never run.
         new += [key for key in found if key in known and cases[key].is_whole_file and names_one_of(key, changed)]
     return new if new or run.exit_code == base.exit_code else None
+
+
+def _identity(key: str, case: Case, moved: Collection[str]) -> str:
+    return "a moved file" if case.is_whole_file and names_one_of(key, moved) else case.name
 
 
 def _after_moves(known: Counter[str], moved: Mapping[str, str], prefix: str) -> Counter[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from nightcrew.judge.bench import Bench
 from nightcrew.judge.checks import Check, Checks
+from nightcrew.judge.excuses import failures
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.reports.report import Case, Report
 from nightcrew.judge.split import Split, names_one_of
@@ -43,6 +44,18 @@ class OldTests:
             yield from self._about_test(check)
         elif self._scripts_changed(check) or (check.run.gate == "verify" and self.split.guarded):
             yield from self._about_other(check)
+        if check.run.gate == "lint" and self.split.old_lint_settings:
+            yield from self._about_lint_settings(check)
+
+    def _about_lint_settings(self, check: Check) -> Iterator[Doubt]:
+        old = self.bench.run(self.split.old_lint_on_new_code, check.component, "lint", check.run.command)
+        if old.ok or old.gate != "lint":
+            return
+        # Settings that mend a linter which could not even start hide nothing.
+        hidden = list(failures(old) - failures(check.run))
+        if hidden or self.checks.base(check.component, "lint").ok:
+            changed = listed(self.split.old_lint_settings, 3)
+            yield Doubt(f"lint of {old.component} fails without the change to {changed}", hidden, old.quoted)
 
     def _about_test(self, check: Check) -> Iterator[Doubt]:
         new, name = check.run, check.component.name
@@ -98,14 +111,15 @@ class OldTests:
         if not (base.report and old.report):
             emptied = (old.found_no_tests and not base.found_no_tests) or (base.passes and not old.passes)
             return ["all of them"] if emptied and not exempt else []
-        # Code may well feed a test fewer parameters, so one that still runs is enough.
+        # Code may well feed a test fewer parameters, so one that still runs is enough, unless this one failed.
         running = {case.bare_name for case in old.report.cases.values() if case.outcome != "skipped"}
         paths, text = [change.path for change in exempt], self.split.old_text(exempt)
         return [
             key
             for key, case in base.report.cases.items()
             if case.outcome != "skipped" and not case.is_whole_file and not base.report.flaw
-            if case.bare_name not in running or (key in old.report.cases and old.report.cases[key].outcome == "skipped")
+            if case.bare_name not in running
+            or (old.report.cases[key].outcome == "skipped" if key in old.report.cases else case.outcome == "failed")
             if not (
                 names_one_of(key, paths) or (text and re.search(rf"(?<!\w){re.escape(case.bare_name)}(?!\w)", text))
             )

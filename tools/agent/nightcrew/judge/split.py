@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable
+from fnmatch import fnmatch
 from functools import cached_property
 
-from nightcrew.judge.graft import graft, is_mixed
-from nightcrew.judge.suite import TestFiles, may_change, scripts_of
+from nightcrew.judge.graft import graft, is_mixed, lint_grafter
+from nightcrew.judge.suite import LINT_SETTINGS, TestFiles, collected_by_pytest, may_change, scripts_of
 from nightcrew.model.component import Component, Components
 from nightcrew.model.task import Task
 from nightcrew.model.work import Work
@@ -31,7 +32,9 @@ class Split:
         named = {
             p for (_, gate), paths in self.scripts.items() for p in paths if gate != "verify" or _CHECKER.search(p)
         }
-        self._test_files, self._may_change = TestFiles(components, named), may_change(task, home)
+        in_python = any(change.path.endswith(".py") for change in self.changes)
+        collected = {c.name: collected_by_pytest(self._repository, work.base, c) for c in components if in_python}
+        self._test_files, self._may_change = TestFiles(components, named, collected), may_change(task, home)
         self.tests = [change for change in self.changes if change.path in self._test_files or self._inner_tests(change)]
         """Changes to tests, and to how they are run."""
         self.guarded = [change for change in self.tests if not self.is_exempt(change.path)]
@@ -56,6 +59,24 @@ class Split:
     def new_tests_on_old_code(self) -> str:
         files = {path: self._tests_of(path, new, onto=old) for path, old, new in self.tests}
         return self._store.commit(self.work.base, files, "New tests on old code") if files else self.work.base
+
+    @cached_property
+    def old_lint_settings(self) -> dict[str, Entry | bytes | None]:
+        """What would put the linters' settings back as the base had them."""
+        files: dict[str, Entry | bytes | None] = {}
+        for path, old, new in (change for change in self.changes if not self.is_exempt(change.path)):
+            if any(fnmatch(posixpath.basename(path), pattern) for pattern in LINT_SETTINGS):
+                files[path] = old
+            elif new and (grafter := lint_grafter(path)):
+                contents = self._repository.read(entry.id for entry in (old, new) if entry)
+                code = contents.get(new.id, b"")
+                if (grafted := grafter(code, contents.get(old.id, b"") if old else b"")) != code:
+                    files[path] = grafted
+        return files
+
+    @cached_property
+    def old_lint_on_new_code(self) -> str:
+        return self._store.commit(self.work.commit, self.old_lint_settings, "Old lint settings on new code")
 
     @property
     def changes_code(self) -> bool:

@@ -3,7 +3,7 @@
 import json
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -38,13 +38,22 @@ DEFAULTS = {
     "Rust": ("tests.rs", "*_tests.rs", "**/.cargo/config*", "nextest.toml"),
 }
 _EVERYWHERE = [line for lines in DEFAULTS.values() for line in lines]
+LINT_SETTINGS = (
+    *("ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini", ".pylintrc", "pylintrc", "pyrightconfig.json"),
+    *(".eslintrc*", "eslint.config.*", ".eslintignore", ".prettierrc*", ".prettierignore", "biome.json*"),
+    *("analysis_options.yaml", ".golangci.*", "clippy.toml", ".clippy.toml", ".shellcheckrc"),
+)
 
 
 class TestFiles:
-    def __init__(self, components: Components, scripts: Iterable[str] = ()) -> None:
+    def __init__(self, components: Components, scripts: Iterable[str], collected: Mapping[str, list[str]]) -> None:
+        """`collected` holds, by component, the patterns that its runner is told to collect."""
         self._scripts = set(scripts)
         self._components, self._unowned = components, patterns(_EVERYWHERE, "test_files")
-        self._specs = {c.name: patterns([*_EVERYWHERE, *c.test_files], "test_files") for c in components}
+        self._specs = {
+            c.name: patterns([*_EVERYWHERE, *collected.get(c.name, ()), *c.test_files], "test_files")
+            for c in components
+        }
 
     def __contains__(self, path: str) -> bool:
         owners = self._components.owners(path)
@@ -68,6 +77,14 @@ def scripts_of(repository: Repository, commit: str, component: Component, comman
         recipes = (recipe for target, recipe in rules if "test" in target or target in command.split())
         commands += [line.lstrip("\t@-") for recipe in recipes for line in recipe.splitlines()]
     return {path for each in commands for path in scripts_run_by(each, component.path)}
+
+
+def collected_by_pytest(repository: Repository, commit: str, component: Component) -> list[str]:
+    """`python_files`, unless it takes in all code."""
+    names = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+    text = b"\n".join(_file(repository, commit, component, name) for name in names).decode(errors="replace")
+    values = re.findall(r"python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", text)
+    return [each for each in re.findall(r"[\w*?/.-]+\.py\b", " ".join(values)) if not re.fullmatch(r"[*/]+\.py", each)]
 
 
 def _file(repository: Repository, commit: str, component: Component, name: str) -> bytes:

@@ -8,7 +8,7 @@ from nightcrew.model.evidence import Evidence
 from nightcrew.model.lease import Tenant
 from nightcrew.model.state import State
 from nightcrew.model.task import STUCK, Status, Task, TaskRef
-from nightcrew.model.text import head, one_line
+from nightcrew.model.text import head, one_line, paragraphs
 
 NOTE_BYTES = 1500
 CONFLICT = "conflict"
@@ -129,8 +129,11 @@ def retry(state: State, ref: TaskRef, answer: str) -> None:
         raise NeedsPerson(f"{ref} is {task.status}. Only a task that is stuck or waiting can be retried.")
     if task.awaits_merge:
         raise NeedsPerson(f"{ref} {task.reason}. Merge or close that first.")
-    earlier = task.feedback or task.reason
-    feedback = f"A maintainer says: {answer}\n\n{earlier}".strip() if answer else earlier
+    said = f"A maintainer says: {answer}" if answer else ""
+    if task.status == Status.BLOCKED and task.reason:
+        feedback = paragraphs(f"You had asked: {task.reason}", said)
+    else:
+        feedback = paragraphs(said, task.feedback or task.reason)
     state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback, pull_request=None)
 
 

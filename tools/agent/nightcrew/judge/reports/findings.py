@@ -12,13 +12,15 @@ _UNFORMATTED = re.compile(rf"(?:[Ww]ould reformat:? |\[warn\] |Changed ){_FILE}$
 _QUOTED_CODE = re.compile(r"\s*\d*\s*[|│]")
 _CRASH = re.compile(r"(?i)\s*(traceback|fatal|panic|\w*error)\b")
 _TOTALS = re.compile(r"(?i)\d+ (previous )?(error|warning|problem|issue)|could not compile|command failed")
+# A line number in a message, or the length of a line that is too long.
+_MEASURE = re.compile(r"(?<=\bline) \d+|(?<=\()\d+(?= > \d+|/\d+\))|(?<=length of )\d+")
 _LONGEST_LINE = 1000
 
 
 def findings(output: str) -> Counter[str]:
     """Empty unless at least one has a place: other output cannot be compared."""
     lines = [line[:_LONGEST_LINE].rstrip() for line in output.split("\n") if not _QUOTED_CODE.match(line)]
-    placed = Counter(" ".join(re.sub(r"\bline \d+", "line", each).split()) for each in _placed(lines))
+    placed = Counter(" ".join(_MEASURE.sub("", each).split()) for each in _placed(lines))
     crashes = (
         line.strip()
         for line, following in zip(lines, [*lines[1:], ""], strict=True)

@@ -1,4 +1,4 @@
-"""Signals, kills and outages. tests/e2e/test_kills.py has a kill at every step."""
+"""Signals, kills and outages. test_kills.py has a kill at every step."""
 
 import os
 import signal
