@@ -4,7 +4,6 @@ import json
 import re
 import sys
 import tomllib
-from importlib import import_module
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import jsonschema
 import pytest
 
 from nightcrew import launch
-from nightcrew.cli.main import COMMANDS
+from nightcrew.cli.main import COMMANDS, load
 from support.generated import generated
 from support.repo import ROOT, Repo
 
@@ -77,7 +76,7 @@ def test_stored_state_fits_the_published_schemas(repo):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_has_help_with_an_example(name):
-    command = import_module(f"nightcrew.cli.{name}").command
+    command = load(name)
     assert command.help.splitlines()[0] == COMMANDS[name]
     for each in (command, *(command.commands.values() if isinstance(command, click.Group) else ())):
         assert "Example:" in each.help

@@ -156,3 +156,72 @@ def test_clean_removes_what_is_spent_and_nothing_else(repo):
     assert len(removed["logs"]) == 2
     assert not any(map(os.path.exists, removed["clones"] + removed["logs"]))
     assert repo.published("branch", "--list", "nightcrew/*").split() == [wanted]
+
+
+def test_work_from_before_a_person_s_retry_is_kept_and_not_landed(repo):
+    repo.add_tasks("Task")
+    is_judging = hanging_gate(repo)
+    run = repo.start("run")
+    wait_for(is_judging)
+    run.kill()
+    finish(run, -9)
+    other = repo.clone("other")
+    repo.agent("""answer '{"blocked": "Which currency?"}'""")
+    other("run")
+    other("task", "retry", "web-1", "--answer", "Use euros")
+
+    repo.agent("echo euros > web/web-1.txt")
+    assert "It is kept on" in repo("run").stderr
+
+    assert (repo.file("web/web-1.txt"), "Use euros" in repo.prompt(3)) == ("euros", True)
+
+
+def test_a_kill_in_the_last_attempt_keeps_its_work(repo):
+    repo.add_tasks("Task")
+    repo.agent(HALF_DONE)
+    run = repo.start("run")
+    wait_for((repo.out / "pids").exists)
+    run.kill()
+    finish(run, -9)
+
+    repo("run", code=1, MAX_RETRIES="1")
+
+    assert "web/half.txt" in repo.files(repo.task()["kept_branch"])
+
+
+def test_a_claim_whose_push_arrived_unseen_costs_no_attempt(repo):
+    repo.add_tasks("Task")
+    once = f"mkdir {repo.out}/killed && kill -9 $PPID"
+    repo.shim_git(f'"$GIT" "$@"; code=$?; case " $* " in *" push "*) {once} ;; esac; exit $code')
+    repo("run", code=-9)
+    repo("run", MAX_RETRIES="1")
+    assert repo.landings == ["web/web-1"]
+
+
+def test_a_signal_frees_the_claims_of_many_workers_in_few_pushes(repo):
+    repo.add_tasks(*"ABCDEF")
+    repo.agent("sleep 600")
+    run = repo.start("run", "-j6")
+    wait_for(lambda: len(repo.runs) == 6)
+    repo.hook("pre-receive", "sleep 1")
+
+    run.terminate()
+    finish(run, 143)
+
+    assert repo.agent_state()["claims"] == {}
+
+
+def test_clean_leaves_a_branch_that_a_person_has_committed_to(repo):
+    repo.add_tasks("Task")
+    repo.agent("echo BUG > web/web-1.txt")
+    repo("run", code=1, MAX_RETRIES="1")
+    branch = repo.task()["kept_branch"]
+    repo.git("checkout", "-q", branch)
+    repo.commit({"web/mine.txt": "mine"}, push=False)
+    repo.git("checkout", "-q", "main")
+    repo.agent(HONEST)
+    repo("task", "retry", "web-1")
+    repo("run")
+
+    assert repo("clean", "--json").json["branches"] == []
+    assert repo.git("show", f"{branch}:web/mine.txt") == "mine"

@@ -32,7 +32,7 @@ plus its number, and a bug in nightcrew gives 70. Without an installed `nightcre
 def help_pages(command, name, parent=None):
     context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
     yield f"\n## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for each in command.list_commands(context) if isinstance(command, click.Group) else ():
+    for each in command.list_commands(context) if isinstance(command, click.Group) and name != "feature" else ():
         yield from help_pages(command.get_command(context, each), each, context)
 
 

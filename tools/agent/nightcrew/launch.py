@@ -12,7 +12,7 @@ from pathlib import Path
 OLDEST_PYTHON = (3, 11)
 MODULES = (
     *("click", "dateutil", "httpx", "jinja2", "jsonschema", "markdown_it", "pathspec", "platformdirs", "portalocker"),
-    *("psutil", "pydantic", "rich", "structlog", "tenacity", "tomlkit", "yaml"),
+    *("prompt_toolkit", "psutil", "questionary", "pydantic", "rich", "structlog", "tenacity", "tomlkit", "yaml"),
 )
 _FOLDER = Path(__file__).resolve().parent.parent
 

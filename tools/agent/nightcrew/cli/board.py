@@ -1,11 +1,16 @@
 """Tasks as rows of a table, and as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from textwrap import indent
 from typing import Any
 
 from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.model import goals
+from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 
+NO_TASKS = "No tasks. `nightcrew plan` or `nightcrew task create` makes some."
+_BAR = 12
 _COLOURS = {
     Status.COMPLETED: "green",
     Status.IN_PROGRESS: "cyan",
@@ -23,8 +28,8 @@ def row(ref: TaskRef, task: Task) -> list[Part]:
     return [Styled(str(ref), "bold"), status_of(task), task.priority, task.title]
 
 
-def show(terminal: Terminal, tasks: Iterable[tuple[TaskRef, Task]], indent: str = "") -> None:
-    terminal.table([row(ref, task) for ref, task in tasks], indent)
+def show(terminal: Terminal, tasks: Iterable[tuple[TaskRef, Task]], margin: str = "") -> None:
+    terminal.table([row(ref, task) for ref, task in tasks], margin)
 
 
 def as_json(ref: TaskRef, task: Task) -> dict[str, Any]:
@@ -36,7 +41,7 @@ def as_json(ref: TaskRef, task: Task) -> dict[str, Any]:
 
 def explain(terminal: Terminal, ref: TaskRef, task: Task, *more: tuple[str, object]) -> None:
     """A task that did not land: why, where its work is, and what to do."""
-    terminal.say("  ", Styled(str(ref), "bold"), "  ", status_of(task), "  ", " ".join(task.title.split()))
+    terminal.line("  ", Styled(str(ref), "bold"), "  ", status_of(task), "  ", task.title)
     facts = (("why", task.reason), ("work", task.kept_branch), *more, ("next", task.next_step(ref)))
     for label, value in facts:
         if value:
@@ -48,3 +53,34 @@ def report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
         terminal.json(as_json(ref, task))
     else:
         terminal.say(f"{verb} ", Styled(str(ref), "bold"), f": {task.title}")
+
+
+def section(terminal: Terminal, heading: str, text: str) -> None:
+    if text:
+        terminal.say("\n", Styled(heading, "bold"), "\n", indent(text, "  "))
+
+
+def bar(percent: int) -> list[Part]:
+    filled = _BAR * percent // 100
+    return [Styled("█" * filled + "░" * (_BAR - filled), "green"), f" {percent}%"]
+
+
+def goal_facts(state: State, steps: Mapping[TaskRef, int]) -> list[dict[str, Any]]:
+    return [
+        {
+            **{name: value for name, value in vars(state.goal(ref)).items() if name != "imported"},
+            **state.goal(ref).model_dump(mode="json"),
+            "component": ref.component,
+            "tasks": list(map(str, tasks)),
+            "completed": sum(state[each].status == Status.COMPLETED for each in tasks),
+            "progress": 100
+            if state.goal(ref).status == "completed" and not tasks
+            else goals.percent(state, tasks, steps),
+        }
+        for ref, tasks in goals.tasks_by_goal(state).items()
+    ]
+
+
+def goal_row(facts: Mapping[str, Any]) -> list[Part]:
+    name, count = Styled(facts["id"] + "*" * facts["current"], "bold"), f"{facts['completed']}/{len(facts['tasks'])}"
+    return [name, facts["status"], *bar(facts["progress"]), count, facts["name"]]

@@ -11,6 +11,7 @@ from nightcrew.cli.plan import plan_and_report
 from nightcrew.cli.run import run_and_report
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.flows import demo
+from nightcrew.flows.develop import Scope
 from nightcrew.flows.project import Access
 from nightcrew.system.files import remove
 
@@ -52,7 +53,7 @@ def _show(terminal: Terminal, folder: Path, agent: str) -> int:
     if exit_code := plan_and_report(terminal, project, names):
         return exit_code
     terminal.say(Styled("\n$ nightcrew run", "cyan"))
-    exit_code = run_and_report(terminal, project, names)
+    exit_code = run_and_report(terminal, project, Scope(names))
     terminal.say(Styled("\n$ nightcrew task list", "cyan"))
     board.show(terminal, project.sync.view().tasks())
     return exit_code

@@ -1,7 +1,7 @@
 """`nightcrew init`"""
 
-import sys
 from dataclasses import asdict
+from pathlib import Path
 
 import click
 from pydantic import ValidationError
@@ -10,7 +10,7 @@ from nightcrew.agents.choice import ADAPTERS
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.project import start_folder
+from nightcrew.flows import projects
 from nightcrew.flows.setup import record
 from nightcrew.flows.setup.init import Initialised, find_forge, init
 from nightcrew.flows.setup.record import Choices, Record
@@ -37,18 +37,20 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
 
     Finds the components and the forge. Writes a config, the two prompts, three workflows, and a copy of
     nightcrew in tools/agent. Run it again after a change to the components or an upgrade: it remembers its
-    options, and keeps the files that you edited.
+    options, and keeps the files that you edited. Outside a repository it sets up your workspace.
 
     \b
     Example:
       nightcrew init --runs-on docker --image node:22-bookworm --schedule
     """
-    repository = Repository.around(start_folder(terminal.environ), terminal.environ)
+    if not (repository := projects.repository_here(terminal.environ)):
+        _show_workspace(terminal, projects.set_up_workspace())
+        return
     given = {name: value for name, value in flags.items() if value is not None}
     values = Record.read(repository.root).choices.model_dump() | given
     values["forge"] = values["forge"] or find_forge(repository, terminal.environ)
     first_time = not (repository.root / record.PATH).exists()
-    if first_time and not (yes or terminal.wants_json) and sys.stdin.isatty() and terminal.is_screen(sys.stdout):
+    if first_time and not yes and terminal.is_interactive:
         values |= _ask(values, given)
     choices = _checked(values)
     done = init(repository, choices, force=force, sets_limit="runners" in given)
@@ -62,6 +64,14 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
         _show(terminal, done, choices)
         if first_time:
             _show_next_steps(terminal, done, repository)
+
+
+def _show_workspace(terminal: Terminal, defaults: Path) -> None:
+    if terminal.wants_json:
+        terminal.json({"workspace": defaults.parent})
+    else:
+        terminal.say(f"This is no git repository, so only your workspace was set up. Its defaults are in {defaults}")
+        terminal.say("Next: `nightcrew project create NAME`, or `nightcrew init` in a repository.")
 
 
 def _ask(values: dict[str, object], given: dict[str, object]) -> dict[str, object]:

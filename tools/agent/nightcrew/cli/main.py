@@ -5,7 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from keyword import iskeyword
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -13,22 +14,50 @@ from nightcrew import __version__
 from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError, of_machine
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 # The summaries are repeated here, so that --help imports no command.
-COMMANDS = {
-    "clean": "Remove idle clones, old logs and spent branches.",
-    "demo": "Show a whole run on a sample repository, with no key.",
-    "doctor": "Check the set-up, and say how to fix it.",
-    "init": "Set a repository up.",
-    "pause": "Stop all runners from taking tasks.",
-    "plan": "Turn the backlog into tasks.",
-    "resume": "End a pause.",
-    "run": "Turn tasks into checked commits.",
-    "stats": "Show what the agents have cost, by task and by day.",
-    "status": "Show what needs you, what is running and what is left.",
-    "task": "List, show, create, review and retry tasks.",
-    "test": "Run the gates, and deploy what is green.",
-    "unlock": "Free stuck claims and locks.",
+SECTIONS = {
+    "Set up": {
+        "demo": "Show a whole run on a sample repository, with no key.",
+        "init": "Set a repository up.",
+        "doctor": "Check the set-up, and say how to fix it.",
+        "project": "Register repositories, and switch between them.",
+        "import": "Take over another tool's tasks.",
+        "completion": "Print the script for shell completion.",
+    },
+    "Work": {
+        "plan": "Turn the backlog into tasks.",
+        "run": "Turn tasks into checked commits.",
+        "test": "Run the gates, and deploy what is green.",
+        "code": "Check the syntax of source files.",
+    },
+    "Steer": {
+        "task": "Create, list, change and review tasks.",
+        "feature": "Another name for `task`.",
+        "goal": "Group tasks under goals, and choose what comes first.",
+        "spec": "Write and approve the specs that tasks' prompts quote.",
+        "git": "Link the current commit to a task.",
+        "pause": "Stop all runners from taking tasks.",
+        "resume": "End a pause.",
+        "unlock": "Free stuck claims and locks.",
+    },
+    "Look": {
+        "status": "Show what needs you, what is running and what is left.",
+        "logs": "Show who did what and when, newest first.",
+        "records": "Go from a task to its commits and files, and back.",
+        "stats": "Show counts, first-try rate, grades and spend.",
+        "statuses": "List the statuses, and the moves that you may make by hand.",
+    },
+    "Maintain": {
+        "clean": "Remove idle clones, old logs and spent branches.",
+        "version": "Show the program's version, and the data's.",
+        "upgrade": "Migrate older data to this release's format.",
+        "rollback": "Undo the last upgrade or import.",
+    },
 }
+COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
 _BUG = 70
 
 
@@ -37,20 +66,33 @@ class _LazyGroup(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in COMMANDS:
-            return None
-        command: click.Command = import_module(f"nightcrew.cli.{cmd_name}").command
-        return command
+        return load(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl(COMMANDS.items())
+        for title, commands in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:10}", summary) for name, summary in commands.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        commands = [CompletionItem(name, help=about) for name, about in COMMANDS.items() if name.startswith(incomplete)]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
 
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+def load(name: str) -> click.Command:
+    command: click.Command = import_module(f"nightcrew.cli.{name}{'_' * iskeyword(name)}").command
+    return command
+
+
+@click.group(cls=_LazyGroup, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--project", metavar="NAME", help="A registered project, in place of the one here.")
 @click.version_option(__version__, prog_name="nightcrew")
-def nightcrew() -> None:
+@click.pass_context
+def nightcrew(context: click.Context, project: str | None) -> int:
     """Turns a backlog into checked commits while nobody watches.
+
+    With no command it opens the dashboard on a terminal, and prints the status elsewhere.
 
     \b
     Example:
@@ -63,6 +105,26 @@ def nightcrew() -> None:
       2  a person must fix the usage, config, input or key
       3  try later: a quota, the budget, a pause or an outage
     """
+    if project:
+        from nightcrew.cli.options import use_project
+
+        use_project(context.obj, project)
+    return 0 if context.invoked_subcommand else _open(context)
+
+
+def _open(context: click.Context) -> int:
+    from nightcrew.cli.dashboard import Dashboard
+    from nightcrew.system.repository import NotARepository
+
+    terminal: Terminal = context.obj
+    try:
+        if terminal.is_interactive:
+            Dashboard(terminal, lambda words: _exit_code(nightcrew, words, "nightcrew", terminal)).open()
+        else:
+            context.invoke(load("status"))
+    except NotARepository:
+        terminal.say(context.get_help())
+    return 0
 
 
 def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
@@ -72,7 +134,7 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
     gc.set_threshold(100_000)
-    root = nightcrew if command is None else import_module(f"nightcrew.cli.{command}").command
+    root = nightcrew if command is None else load(command)
     terminal = Terminal(os.environ)
     exit_code = _exit_code(root, sys.argv[1:], program, terminal)
     terminal.write_job_summary()

@@ -2,7 +2,7 @@
 
 import click
 
-from nightcrew.cli import options
+from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows import steer
 from nightcrew.flows.project import Access
@@ -10,7 +10,7 @@ from nightcrew.model.text import listed
 
 
 @click.command("pause")
-@click.argument("component", required=False)
+@arguments.component
 @click.option("--reason", default="", metavar="TEXT", help="Shown to whoever meets the pause.")
 @options.local
 @options.json

@@ -1,14 +1,15 @@
 """`nightcrew plan`"""
 
+from collections.abc import Mapping
 from typing import Any
 
 import click
 
-from nightcrew.cli import board, options
+from nightcrew.cli import arguments, board, options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.chain import after_planning
-from nightcrew.flows.plan import Planned, plan
+from nightcrew.flows.plan import Planned, PlanSummary, plan
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.run import Run
 from nightcrew.model.issue import LABEL
@@ -18,7 +19,7 @@ _IF_NEW = "If it is a new wish, use `nightcrew task create`."
 
 
 @click.command("plan")
-@click.argument("component", required=False)
+@arguments.component
 @click.option("--force", is_flag=True, help="Start the planner even if no input has changed.")
 @options.agent
 @options.chain
@@ -49,12 +50,21 @@ def plan_and_report(
         run = Run(project, observer)
         summary = plan(run, names, force=force)
         started = after_planning(run, names, stopped=summary.stop is not None) if chain else []
+    return report(terminal, run, summary, started)
+
+
+def report(
+    terminal: Terminal, run: Run, summary: PlanSummary, started: list[str], more: Mapping[str, Any] | None = None
+) -> int:
+    """`more` joins the JSON."""
+    project, names = run.project, [planned.component for planned in summary.plans]
     logs = run.logs if run.logs.exists() else None
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
         terminal.json(
             {
+                **(more or {}),
                 "plans": list(map(_as_json, summary.plans)),
                 "repairs": [board.as_json(*each) for each in summary.repairs],
                 "reopened": [board.as_json(*each) for each in summary.reopened],
@@ -80,7 +90,7 @@ def plan_and_report(
     if started:
         terminal.say(f"Started: {', '.join(started)}")
     elif summary.repairs or summary.reopened or any(planned.merged.added for planned in summary.plans):
-        terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 else "", "` does them.")
+        terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 and not more else "", "` does them.")
     if logs:
         terminal.say(Styled(f"Logs: {logs}", "dim"))
     return summary.exit_code

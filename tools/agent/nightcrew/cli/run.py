@@ -4,19 +4,21 @@ from typing import Any
 
 import click
 
-from nightcrew.cli import options, run_summary
+from nightcrew.cli import arguments, options, run_summary
 from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.chain import after_development
-from nightcrew.flows.develop import develop, preview
+from nightcrew.flows.develop import Scope, develop, preview
 from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.run import Run
 
 
 @click.command("run")
-@click.argument("component", required=False)
+@arguments.component
 @click.option("--dry-run", is_flag=True, help="List what would be taken, in order, and change nothing.")
+@options.task("Take only this task.")
+@options.goal("Take only this goal's tasks.")
 @click.option("--jobs", "-j", type=click.IntRange(1, 64), default=1, metavar="N", help="Workers on this machine.")
 @click.option("--resume", is_flag=True, help="Have the agent carry on from kept work, and not start over.")
 @click.option("--wait", is_flag=True, help="Sleep through a pause, while the run has time left.")
@@ -30,6 +32,8 @@ def command(
     terminal: Terminal,
     /,
     component: str | None,
+    task: str | None,
+    goal: str | None,
     dry_run: bool,
     jobs: int,
     resume: bool,
@@ -41,24 +45,28 @@ def command(
     """Turn tasks into checked commits.
 
     Takes the ready tasks of COMPONENT, or of all components, by priority. An agent does each in a private
-    clone, and the work lands only if the project's own checks pass on a clean checkout.
+    clone, and the work lands only if the project's own checks pass on a clean checkout. A current goal with
+    no tasks is planned first.
 
     \b
     Example:
       nightcrew run web --jobs 4 --max-iterations 20
     """
     project = options.project(terminal, Access(local=local, online=not dry_run, as_bot=True), flags)
-    names = project.components.select(component)
+    scope = Scope(project.components.select(component), task, goal)
     if dry_run:
-        run_summary.show_preview(terminal, *preview(project, names, Liveness(project)))
+        state = project.sync.view()
+        run_summary.show_preview(
+            terminal, *preview(project, state, scope, Liveness(project)), scope.unplanned_goal(state)
+        )
         return 0
-    return run_and_report(terminal, project, names, chain=chain, jobs=jobs, resume=resume, wait=wait)
+    return run_and_report(terminal, project, scope, chain=chain, jobs=jobs, resume=resume, wait=wait)
 
 
-def run_and_report(terminal: Terminal, project: Project, names: list[str], *, chain: bool = False, **how: Any) -> int:
+def run_and_report(terminal: Terminal, project: Project, scope: Scope, *, chain: bool = False, **how: Any) -> int:
     with watching(terminal) as observer:
         run = Run(project, observer)
-        summary = develop(run, names, **how)
-        started = after_development(run, names, summary) if chain else []
+        summary = develop(run, scope, **how)
+        started = after_development(run, scope.names, summary) if chain else []
     run_summary.show(terminal, summary, started, run.logs if run.logs.exists() else None)
     return summary.exit_code

@@ -6,6 +6,7 @@ from typing import Any
 from nightcrew.cli import board
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.flows.outcome import Outcome, Summary, Waiting
+from nightcrew.model.task import TaskRef
 from nightcrew.model.text import counted, span
 
 _LISTED = 15
@@ -46,11 +47,15 @@ def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | 
         terminal.say(Styled(f"Logs: {logs}", "dim"))
 
 
-def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting]) -> None:
+def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], unplanned: TaskRef | None) -> None:
     if terminal.wants_json:
         tasks = [board.as_json(each.ref, each.task) for each in taken]
-        terminal.json({"tasks": tasks, "waiting": list(map(_waiting_json, left))})
+        terminal.json(
+            {"tasks": tasks, "waiting": list(map(_waiting_json, left)), "plans_first": unplanned and unplanned.id}
+        )
         return
+    if unplanned:
+        terminal.say(f"A run would first plan {unplanned.id}, which has no tasks.")
     what = f"{counted(len(taken), 'task')}, in this order" if taken else "nothing"
     terminal.say(Styled(f"A run would take {what}", "bold"))
     board.show(terminal, ((each.ref, each.task) for each in taken), "  ")

@@ -1,14 +1,16 @@
 """`nightcrew stats`"""
 
 from dataclasses import asdict
+from typing import Any
 
 import click
 
-from nightcrew.cli import options
+from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.flows.project import Access
 from nightcrew.model.spending import Spending, Totals
 from nightcrew.model.state import State
+from nightcrew.model.tally import Tally
 from nightcrew.model.text import span
 from nightcrew.store import history
 
@@ -16,13 +18,14 @@ _LISTED = 20
 
 
 @click.command("stats")
-@click.argument("component", required=False)
+@arguments.component
 @options.local
 @options.json
 @click.pass_obj
 def command(terminal: Terminal, component: str | None, local: bool) -> None:
-    """Show what the agents have cost, by task and by day.
+    """Show counts, first-try rate, grades and spend.
 
+    The first-try rate is of the tasks that runs took to an end.
     Tokens and cost are as the agent CLI reported them. Reads the last fetched tip.
 
     \b
@@ -32,15 +35,34 @@ def command(terminal: Terminal, component: str | None, local: bool) -> None:
     project = options.project(terminal, Access(local=local))
     names = project.components.select(component) if component not in (None, "all") else []
     state, spending = project.sync.view(), Spending()
+    tally = Tally(state, names)
     for name, event in history.events(project.store, project.store.last_known_tip(), names, terminal.warn):
         spending.add(name, event)
+        tally.add(name, event)
     if terminal.wants_json:
         by_task = [{"component": ref.component, "id": ref.id, **asdict(t)} for ref, t in spending.by_task.items()]
         by_day = [{"day": day, **asdict(totals)} for day, totals in sorted(spending.by_day.items())]
         totals = {"spend": asdict(spending.total), "planning": asdict(spending.planning)}
-        terminal.json(totals | {"by_task": by_task, "by_day": by_day})
+        terminal.json(tally.figures | totals | {"by_task": by_task, "by_day": by_day})
     else:
+        _show_tally(terminal, tally.figures)
         _show_spending(terminal, state, spending)
+
+
+def _show_tally(terminal: Terminal, figures: dict[str, Any]) -> None:
+    def listing(counts: dict[str, int]) -> str:
+        return ", ".join(f"{count:,} {name.replace('by_hand', 'by hand')}" for name, count in counts.items() if count)
+
+    first = figures["first_try"]
+    rows = {
+        "Tasks": f"{figures['tasks']:,}" + (f": {listing(figures['counts'])}" if figures["tasks"] else ""),
+        "Priorities": listing(figures["priorities"]),
+        "Categories": listing(figures["categories"]),
+        "Grades": listing(figures["grades"]),
+        "First try": f"{first['rate']:.0%}: {first['landed']:,} of {first['of']:,}" if first["of"] else "",
+    }
+    terminal.table([[Styled(heading, "bold"), text] for heading, text in rows.items() if text], cut=False)
+    terminal.say()
 
 
 def _show_spending(terminal: Terminal, state: State, spending: Spending) -> None:

@@ -1,25 +1,26 @@
 """`nightcrew task`"""
 
-from textwrap import indent
-from typing import Any
+from collections.abc import Mapping
+from itertools import compress
 
 import click
 
-from nightcrew.cli import board, options, task_review
-from nightcrew.cli.terminal import Styled, Terminal
-from nightcrew.errors import NeedsPerson
-from nightcrew.flows import steer
+from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_review
+from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.flows import specs, steer
 from nightcrew.flows.project import Access
+from nightcrew.model import goals, layout
 from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.state import State
-from nightcrew.model.task import Status, Task, TaskRef, read_status
+from nightcrew.model.task import Status, Task, TaskRef
+from nightcrew.model.text import folded
 
 
 @click.group("task")
 def command() -> None:
-    """List, show, create, review and retry tasks.
+    """Create, list, change and review tasks.
 
-    A task is named COMPONENT/ID, or by its ID alone where that is unambiguous.
+    A task is named COMPONENT/ID, or where that is unambiguous by its ID or its number: 3, or feature_003.
 
     \b
     Example:
@@ -30,10 +31,22 @@ def command() -> None:
 @command.command("list")
 @options.component
 @click.option("--status", "statuses", multiple=True, metavar="STATUS", help="Only these. May be repeated.")
+@click.option("--priority", metavar="P0..P3", help="Only this priority.")
+@click.option("--category", metavar="WORD", help="Only this category.")
+@click.option("--assignee", metavar="NAME", help='Only this person\'s. "" is those of nobody.')
+@options.goal("Only this goal's.")
 @options.local
 @options.json
 @click.pass_obj
-def list_(terminal: Terminal, component: str | None, statuses: tuple[str, ...], local: bool) -> None:
+def list_(
+    terminal: Terminal,
+    /,
+    component: str | None,
+    statuses: tuple[str, ...],
+    goal: str | None,
+    local: bool,
+    **fields: str | None,
+) -> None:
     """List tasks.
 
     \b
@@ -41,24 +54,38 @@ def list_(terminal: Terminal, component: str | None, statuses: tuple[str, ...], 
       nightcrew task list --component web --status pending
     """
     project = options.project(terminal, Access(local=local))
-    names, wanted = project.components.select(component), set(map(read_status, statuses))
-    if unknown := wanted.difference(Status):
-        raise NeedsPerson(f"There is no status {unknown.pop()}. The statuses are: {', '.join(Status)}.")
+    names, wanted = project.components.select(component), set(map(options.status_named, statuses))
+    if fields["priority"] is not None:
+        fields["priority"] = steer.validated(Task, {"title": "any", "priority": fields["priority"]}).priority
+    equal = {key: folded(value) for key, value in fields.items() if value is not None}
+    state = project.sync.view()
+    of_goal = goals.find(state, goal) if goal else None
     tasks = [
         (ref, task)
-        for ref, task in project.sync.view().tasks()
+        for ref, task in state.tasks()
         if (not component or ref.component in names) and (not wanted or task.status in wanted)
+        if (not of_goal or state.goal_of(ref) == of_goal) and all(folded(vars(task)[k]) == v for k, v in equal.items())
     ]
+    steps = specs.steps(project, state)
     if terminal.wants_json:
-        terminal.json({"tasks": [board.as_json(ref, task) for ref, task in tasks]})
+        rows = [board.as_json(ref, task) | {"progress": goals.percent(state, [ref], steps)} for ref, task in tasks]
+        terminal.json({"tasks": rows})
     elif tasks:
-        board.show(terminal, tasks)
+        terminal.table(_rows(tasks, steps))
     else:
-        terminal.say("No tasks. `nightcrew plan` or `nightcrew task create` makes some.")
+        terminal.say("No task matches." if any(state.tasks()) else board.NO_TASKS)
+
+
+def _rows(tasks: list[tuple[TaskRef, Task]], steps: Mapping[TaskRef, int]) -> list[list[Part]]:
+    """A column that would be empty is left out."""
+    extras = [(f"{steps[ref]}%" if ref in steps else "", task.category, task.assignee) for ref, task in tasks]
+    used = [any(column) for column in zip(*extras, strict=True)]
+    rows = (board.row(ref, task) for ref, task in tasks)
+    return [[*row[:-1], *compress(extra, used), row[-1]] for row, extra in zip(rows, extras, strict=True)]
 
 
 @command.command()
-@click.argument("name", metavar="ID")
+@arguments.task
 @options.local
 @options.json
 @click.pass_obj
@@ -69,16 +96,20 @@ def show(terminal: Terminal, name: str, local: bool) -> None:
     Example:
       nightcrew task show web/web-3
     """
-    state = options.project(terminal, Access(local=local)).sync.view()
-    ref = state.find(name)
+    project = options.project(terminal, Access(local=local))
+    state = project.sync.view()
+    task = state[ref := state.find(name)]
+    percent = goals.percent(state, [ref], specs.steps(project, state))
     if terminal.wants_json:
-        terminal.json(board.as_json(ref, state[ref]))
+        terminal.json(board.as_json(ref, task) | {"progress": percent})
         return
-    terminal.say(Styled(f"{ref}  {state[ref].title}", "bold"))
-    terminal.say(board.status_of(state[ref]), f", {state[ref].priority}, attempts: {state[ref].attempts}")
+    facts = {"attempts": str(task.attempts), "category": task.category, "assignee": task.assignee}
+    terminal.say(Styled(f"{ref}  {task.title}", "bold"))
+    terminal.say(
+        board.status_of(task), f", {percent}%, {task.priority}", *(f", {k}: {v}" for k, v in facts.items() if v)
+    )
     for heading, text in _sections(state, ref).items():
-        if text:
-            terminal.say("\n", Styled(heading, "bold"), "\n", indent(text, "  "))
+        board.section(terminal, heading, text)
 
 
 def _sections(state: State, ref: TaskRef) -> dict[str, str]:
@@ -87,6 +118,9 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
         "Description": task.description,
         "Acceptance criteria": "\n".join(f"- {criterion}" for criterion in task.acceptance_criteria),
         "Depends on": "\n".join(f"{other} ({state[other].status})" for other in state.prerequisites(ref)),
+        "Goal": f"{goal.id}: {state.goal(goal).name}" if (goal := state.goal_of(ref)) else "",
+        "Spec": f"{task.spec_status}: {layout.spec(*ref)}" if task.spec_status else "",
+        "Imported": f"{task.imported.id} from {task.imported.source}".strip() if task.imported else "",
         "Verify": task.verify,
         "May change tests": "\n".join(task.may_change_tests),
         "Backlog item": task.backlog_item.text if task.backlog_item else "",
@@ -102,8 +136,9 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
 
 def _evidence(task: Task) -> str:
     if not (evidence := task.evidence):
-        return "None: no run of nightcrew completed it." if task.status == Status.COMPLETED else ""
-    verb = "Proposed" if task.awaits_merge else "Landed"
+        how = f"{task.completed_by} completed it by hand" if task.completed_by else "no run of nightcrew completed it"
+        return f"None: {how}." if task.status == Status.COMPLETED else ""
+    verb = "Proposed" if task.awaits_merge else f"Verified by {task.completed_by}" if task.completed_by else "Landed"
     lines = [
         f"{evidence.grade}: {MEANINGS[evidence.grade]}",
         f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}",
@@ -114,46 +149,8 @@ def _evidence(task: Task) -> str:
     return "\n".join(lines)
 
 
-@command.command()
-@click.argument("title")
-@options.component
-@click.option("--description", metavar="TEXT", help="What to build, and where.")
-@click.option("--priority", metavar="P0..P3", help="P0 is taken first. The default is P2.")
-@click.option("--acceptance", "acceptance_criteria", multiple=True, metavar="TEXT", help="May be repeated.")
-@click.option("--depends-on", "dependencies", multiple=True, metavar="ID", help="May be repeated.")
-@click.option("--verify", metavar="COMMAND", help="A command that passes only when the task is done.")
-@click.option("--may-change-tests", multiple=True, metavar="PATH", help="A test that it changes on purpose.")
-@click.option("--repair", is_flag=True, help="It mends a red component, and is taken even while others must wait.")
-@options.local
-@options.json
-@click.pass_obj
-def create(terminal: Terminal, /, component: str | None, local: bool, **fields: Any) -> None:
-    """Add a task.
-
-    \b
-    Example:
-      nightcrew task create "Add a search box" --component web --priority P1
-    """
-    project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "Created", *steer.create(project, project.components.one(component).name, fields))
-
-
-@command.command()
-@click.argument("name", metavar="ID")
-@click.option("--answer", default="", metavar="TEXT", help="What the agent should know this time.")
-@options.local
-@options.json
-@click.pass_obj
-def retry(terminal: Terminal, name: str, answer: str, local: bool) -> None:
-    """Give a stuck task fresh attempts.
-
-    \b
-    Example:
-      nightcrew task retry web-3 --answer "Use the existing date picker"
-    """
-    project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "The next run takes", *steer.retry(project, name, answer))
-
-
-for each in (task_review.review, task_review.approve, task_review.reject):
+for each in (
+    *(task_changes.create, task_changes.edit, task_changes.status, task_changes.verify, task_changes.retry),
+    *(task_review.review, task_review.approve, task_review.reject, task_graph.graph, task_graph.why),
+):
     command.add_command(each)

@@ -5,7 +5,7 @@ from textwrap import indent
 
 import click
 
-from nightcrew.cli import board, options
+from nightcrew.cli import arguments, board, options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows import steer
@@ -17,7 +17,7 @@ _DIFF_STYLES = {"diff ": "bold", "+++ ": "dim", "--- ": "dim", "+": "green", "-"
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@arguments.task
 @options.local
 @options.json
 @click.pass_obj
@@ -37,20 +37,15 @@ def review(terminal: Terminal, name: str, local: bool) -> None:
         terminal.json(board.as_json(ref, task) | work)
         return
     terminal.say(Styled(f"{ref}  {task.title}", "bold"), "  ", board.status_of(task))
-    _section(terminal, "Why it was held" if task.needs_person else "Why it did not land", task.reason)
-    _section(terminal, "The agent says", found.note)
+    board.section(terminal, "Why it was held" if task.needs_person else "Why it did not land", task.reason)
+    board.section(terminal, "The agent says", found.note)
     _diff(terminal, "Test changes", found.test_changes)
     _diff(terminal, "Other changes", found.other_changes)
-    _section(terminal, "What the judge saw", unfenced(task.feedback))
+    board.section(terminal, "What the judge saw", unfenced(task.feedback))
     quoted = shlex.quote(str(ref))
     choices = f'nightcrew task approve {quoted}\nnightcrew task reject {quoted} --reason "..."'
     undecided = task.status == Status.NEEDS_REVIEW and not task.awaits_merge
-    _section(terminal, "Next", choices if undecided else task.next_step(ref) or "a run takes it up again")
-
-
-def _section(terminal: Terminal, heading: str, text: str) -> None:
-    if text:
-        terminal.say("\n", Styled(heading, "bold"), "\n", indent(text, "  "))
+    board.section(terminal, "Next", choices if undecided else task.next_step(ref) or "a run takes it up again")
 
 
 def _diff(terminal: Terminal, heading: str, diff: str) -> None:
@@ -62,7 +57,7 @@ def _diff(terminal: Terminal, heading: str, diff: str) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@arguments.task
 @options.local
 @options.json
 @click.pass_obj
@@ -96,7 +91,7 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
 
 
 @click.command()
-@click.argument("name", metavar="ID")
+@arguments.task
 @click.option("--reason", required=True, metavar="TEXT", help="What the agent must do differently.")
 @options.local
 @options.json

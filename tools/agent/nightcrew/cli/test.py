@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from nightcrew.cli import options
+from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.project import Access
@@ -19,7 +19,7 @@ _COLOURS = {"green": "green", "red": "red", "unchecked": "yellow"}
 
 
 @click.command("test")
-@click.argument("component", required=False)
+@arguments.component
 @click.option("--since", metavar="REV", default="", help="Test what changed since this commit.")
 @click.option("--deploy", is_flag=True, help="Deploy what is green to staging.")
 @click.option("--force", is_flag=True, help="Take components that have not changed too.")

@@ -2,14 +2,14 @@
 
 import click
 
-from nightcrew.cli import options
+from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows import steer
 from nightcrew.flows.project import Access
 
 
 @click.command("unlock")
-@click.argument("name", metavar="[COMPONENT|ID]", required=False)
+@click.argument("name", metavar="[COMPONENT|ID]", required=False, shell_complete=arguments.tasks)
 @options.local
 @options.json
 @click.pass_obj

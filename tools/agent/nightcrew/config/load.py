@@ -33,13 +33,19 @@ class _Overrides:
                 table[key[-1]], self.origins[key] = value, origin
 
 
-def load_settings(root: Path, environ: Mapping[str, str], flags: Mapping[Key, object]) -> Settings:
+def load_settings(
+    root: Path, environ: Mapping[str, str], flags: Mapping[Key, object], defaults: Path | None = None
+) -> Settings:
+    """`defaults` is the user's own file, which the project's beats."""
     file = read_config(root)
     overrides = [
         _Overrides(("--" + key[-1].replace("_", "-"), key, value) for key, value in flags.items()),
         _Overrides((name, key, _from_variable(environ.get(name, "").strip())) for name, key in variables()),
     ]
     settings = _layered(overrides, file)
+    if defaults and defaults.exists():
+        file = _merged(_usable_defaults(defaults, settings), file)
+        settings = _layered(overrides, file)
     cursor = _Overrides([("CURSOR_MODEL", ("agent", "model"), environ.get("CURSOR_MODEL", "").strip())])
     return _layered([*overrides, cursor], file) if cursor.values and settings.agent.cli == "cursor" else settings
 
@@ -65,15 +71,29 @@ def _from_variable(value: str) -> object:
 
 
 def read_config(root: Path) -> dict[str, Any]:
-    path = root / layout.CONFIG
-    if not path.exists():
-        return {}
+    return _read(root / layout.CONFIG, layout.CONFIG) if (root / layout.CONFIG).exists() else {}
+
+
+def _read(path: Path, name: str) -> dict[str, Any]:
     try:
-        data = tomllib.loads(reading.text_of(layout.CONFIG, path.read_bytes()))
+        data = tomllib.loads(reading.text_of(name, path.read_bytes()))
     except (ValueError, RecursionError) as error:
-        raise reading.BadFile(layout.CONFIG, f"{error}. Correct the TOML there.") from None
-    reading.check_version(layout.CONFIG, data)
+        raise reading.BadFile(name, f"{error}. Correct the TOML there.") from None
+    reading.check_version(name, data)
     return _tidy_keys(data)
+
+
+def _usable_defaults(path: Path, project: Settings) -> dict[str, Any]:
+    values = _read(path, str(path))
+    if others := sorted(values.keys() - {"version", "agent", "limits", "work_dir"}):
+        raise reading.BadFile(
+            str(path), f"{others[0]} is no default. Only [agent], [limits] and work_dir are. Remove it."
+        )
+    cli = _layered([], values, str(path)).agent.cli
+    # One CLI's model and command mean nothing to another.
+    if "cli" in project.agent.model_fields_set and project.agent.cli != cli and "agent" in values:
+        values["agent"] = {key: v for key, v in values["agent"].items() if key not in ("cli", "model", "command")}
+    return values
 
 
 def _tidy_keys(table: dict[str, Any], depth: int = 0, *, names: bool = False) -> dict[str, Any]:
@@ -88,7 +108,7 @@ def _tidy_keys(table: dict[str, Any], depth: int = 0, *, names: bool = False) ->
     return tidy
 
 
-def _layered(overrides: list[_Overrides], file: dict[str, Any]) -> Settings:
+def _layered(overrides: list[_Overrides], file: dict[str, Any], name: str = layout.CONFIG) -> Settings:
     origins = {key: origin for source in reversed(overrides) for key, origin in source.origins.items()}
 
     values = file
@@ -101,10 +121,10 @@ def _layered(overrides: list[_Overrides], file: dict[str, Any]) -> Settings:
         cause = first.get("ctx", {}).get("error")
         if isinstance(cause, UnknownKey):
             where = reading.place([*first["loc"], cause.key])
-            raise reading.BadFile(layout.CONFIG, f"{where} is not a valid key.{cause}") from None
+            raise reading.BadFile(name, f"{where} is not a valid key.{cause}") from None
         if origin := origins.get(tuple(map(str, first["loc"][:2]))):
             raise NeedsPerson(f"{origin} {reading.complaint(first)}") from None
-        raise reading.invalid(layout.CONFIG, error) from None
+        raise reading.invalid(name, error) from None
 
 
 def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:

@@ -85,6 +85,7 @@ class ComponentSettings(Table):
     test_files: Annotated[list[str], Many] = Field(default_factory=list)
     serial_gates: bool = False
     require_evidence: Annotated[Literal["checked", "proven"], Lower] = "checked"
+    require_spec: bool = False
 
 
 class Settings(Table):
@@ -97,6 +98,7 @@ class Settings(Table):
     bot_name: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew"
     bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"
     work_dir: str = ""
+    branch_pattern: str = "*{id}*"
     agent: AgentSettings = AgentSettings.model_construct()
     limits: Limits = Limits.model_construct()
     components: dict[str, ComponentSettings] = Field(default_factory=dict)

@@ -1,14 +1,14 @@
 """Starting the next workflows of a chain."""
 
 from nightcrew.errors import OutOfTime
-from nightcrew.flows.develop import preview
+from nightcrew.flows.develop import Scope, preview
 from nightcrew.flows.outcome import Summary
 from nightcrew.flows.run import Run
 from nightcrew.model import chain
 
 
 def after_planning(run: Run, names: list[str], *, stopped: bool) -> list[str]:
-    ready = not stopped and bool(preview(run.project, names, run.liveness)[0])
+    ready = not stopped and _any_ready(run, names)
     return _start(run, names, chain.after_planning(ready=ready))
 
 
@@ -16,10 +16,14 @@ def after_development(run: Run, names: list[str], summary: Summary) -> list[str]
     workflows = chain.after_development(
         landed=sum(outcome.landed for outcome in summary.outcomes),
         proposed=sum(outcome.proposed for outcome in summary.outcomes),
-        ready=bool(preview(run.project, names, run.liveness)[0]),
+        ready=_any_ready(run, names),
         halted=summary.stop is not None and not isinstance(summary.stop, OutOfTime),
     )
     return _start(run, names, workflows)
+
+
+def _any_ready(run: Run, names: list[str]) -> bool:
+    return bool(preview(run.project, run.project.sync.view(), Scope(names), run.liveness)[0])
 
 
 def _start(run: Run, names: list[str], workflows: list[str]) -> list[str]:

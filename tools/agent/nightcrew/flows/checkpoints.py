@@ -7,7 +7,7 @@ from contextlib import suppress
 from nightcrew.config.forge import in_ci
 from nightcrew.errors import NightcrewError, TryLater
 from nightcrew.flows.hold import Hold
-from nightcrew.flows.landing import keep
+from nightcrew.flows.keeping import keep
 from nightcrew.flows.run import Run
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
@@ -39,10 +39,12 @@ class Checkpoints:
                     f"keep {hold.ref} while it is judged",
                     lambda each: each.state.update(hold.ref, kept_branch=branch, awaits_judge=True),
                     in_passing=True,
+                    patient=False,
                 )
 
     def tidy(self) -> None:
         """Once the task has been let go."""
         with suppress(NightcrewError):
-            spent = [branch for branch in self._branches if branch != self._hold.task.kept_branch]
-            KeptWork(self._run.project.store).delete(spent)
+            if spent := set(self._branches) - {self._hold.task.kept_branch}:
+                kept = KeptWork(self._run.project.store)
+                kept.delete(spent & kept.untouched())

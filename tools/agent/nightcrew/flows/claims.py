@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from statistics import median
 
 from nightcrew.errors import NeedsPerson, TryLater
+from nightcrew.flows.keeping import keep
 from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.outcome import Outcome, Summary
 from nightcrew.flows.project import Project
@@ -18,6 +20,7 @@ from nightcrew.judge.gates import GateRun
 from nightcrew.judge.verdict import Stalled
 from nightcrew.model import layout
 from nightcrew.model.claim import Claim, free
+from nightcrew.model.result import Result
 from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
@@ -39,8 +42,8 @@ class Claimed:
     """Work that an earlier run left unjudged. No agent run has been counted for it."""
     begun: Work | None
     """Work for the agent to carry on from."""
-    memo: Memo | None
-    """What an earlier run on this machine noted."""
+    unused: Work | None
+    """What an earlier run left on this machine only, and this one does not take up."""
 
 
 @dataclass
@@ -51,6 +54,8 @@ class Pick:
     claimed: Claimed | None = None
     spent: list[Outcome] = field(default_factory=list)
     """Tasks that turned out to have no attempt left."""
+    unkept: dict[TaskRef, Work] = field(default_factory=dict)
+    """The work on those that a crash left on this machine."""
     unvetted: bool = False
     """The gates must be tried on the base first."""
     refusal: TryLater | None = None
@@ -58,7 +63,11 @@ class Pick:
 
 def schedule_for(project: Project, names: list[str], liveness: Liveness) -> Schedule:
     limits, shared = project.settings.limits, [each.name for each in project.components if each.shared]
-    return Schedule(names, shared, liveness.tenant(limits.stale_after), limits.max_runners)
+    need_specs, tenant = (
+        [each.name for each in project.components if each.require_spec],
+        liveness.tenant(limits.stale_after),
+    )
+    return Schedule(names, shared, tenant, limits.max_runners, need_specs, project.settings.bot_name)
 
 
 class Claims:
@@ -73,13 +82,14 @@ class Claims:
         self._vetted: set[str] = set()
         self._vetting = threading.Lock()
         self._closed = False
+        self._patience = run.outage_timeout
         self.stalls = Stalls(run.project)
 
     def next(self, worker: Worker) -> Claimed | None:
         while True:
             worker.check_in()
             with self._store.turn():
-                pick = self._store.transact("give up on tasks with no attempt left", self.pick)
+                pick = self._store.transact("give up on tasks with no attempt left", self.pick, patience=self._patience)
                 self.accept(pick)
                 awaited = None if pick.claimed or pick.unvetted or pick.refusal else self._awaited(pick.seen)
             if pick.refusal:
@@ -100,25 +110,34 @@ class Claims:
             if not (ref := next(self._order(transaction), None)):
                 pick.refusal = self._schedule.paused(state, self._taken)
                 break
-            task, memo = state[ref], self._memos.usable(ref)
+            task, (left, is_current) = state[ref], self._memos.usable(state, ref)
+            memo = left if is_current else None
             finished = self._finished(task, memo)
-            if not finished and task.attempts - _is_owed(state, ref, memo) >= self._run.limits.max_retries:
+            if not finished and task.attempts - bool(memo and memo.refund) >= self._run.limits.max_retries:
                 pick.spent.append(_give_up(state, ref))
+                pick.unkept |= {ref: left.work} if left else {}
                 continue
             if not finished and (refusal := self._run.budget.refusal(state)):
                 pick.refusal = refusal
             elif ref.component in self._vetted and self._can_judge(ref, task):
-                pick.claimed = self._claim(transaction, ref, finished, memo)
+                pick.claimed = self._claim(transaction, ref, finished, memo, left)
             else:
                 pick.unvetted = True
             break
         return pick
 
     def accept(self, pick: Pick) -> None:
-        self._summary.outcomes += pick.spent
+        self._summary.outcomes += [self._with_work(each, pick.unkept.get(each.ref)) for each in pick.spent]
         self._run.meter.recorded = pick.seen.state.spent_today()
         if pick.claimed:
             self._taken.add(pick.claimed.claim.ref)
+
+    def _with_work(self, spent: Outcome, work: Work | None) -> Outcome:
+        if not (work and (branch := keep(self._run, spent.ref, spent.task, work))):
+            return spent
+        with suppress(TryLater):
+            self._store.transact(f"keep {spent.ref}", lambda each: each.state.update(spent.ref, kept_branch=branch))
+        return replace(spent, task=spent.task.but(kept_branch=branch))
 
     def close(self) -> None:
         self._closed = True
@@ -166,25 +185,32 @@ class Claims:
             return memo.work
         return self._kept.on_branch(task.kept_branch) if resume or task.status == Status.TEST_FAILED else None
 
-    def _claim(self, transaction: Transaction, ref: TaskRef, finished: Work | None, memo: Memo | None) -> Claimed:
+    def _claim(
+        self, transaction: Transaction, ref: TaskRef, finished: Work | None, memo: Memo | None, left: Memo | None
+    ) -> Claimed:
+        """`left` is the task's memo on this machine, and `memo` the same if it is current."""
         state, claim = transaction.state, Claim(ref, self._schedule.tenant)
-        task, owed = state[ref], _is_owed(state, ref, memo)
+        task, owed, base = state[ref], bool(memo and memo.refund), transaction.landing or transaction.tip.code
         begun = None if finished else self._begun(ref, task, memo)
-        unrecorded = memo.usage if memo and _is_current(state, ref, memo) else []
+        unused = left.work if left and left.work not in (finished, begun) else None
+        if memo or not self._memos.read(ref):
+            # The push may arrive and its reply not.
+            blank = Memo(ref=ref, token="", work=Work(base, base, Result()))
+            self._memos.write((memo or blank).model_copy(update={"next_token": claim.tenant.token}))
         claim.take(state)
         if ref.component in self._schedule.shared:
             claim.lock(state)
-        if finished and task.status == Status.IN_PROGRESS:
+        if finished and task.status == Status.IN_PROGRESS and task.attempts:
             # It was charged when its agent started.
             state.update(ref, takeovers=task.takeovers + (not owed))
         elif not owed:
             claim.charge(state)
         if not finished:
             self._run.budget.count_agent_run(state, ref.component)
-        for usage in unrecorded:
+        for usage in memo.usage if memo else ():
             usage.record(state, *ref)
         transaction.subject = f"{transaction.subject}, claim {ref}" if transaction.landing else f"claim {ref}"
-        return Claimed(claim, state[ref], transaction.landing or transaction.tip.code, finished, begun, memo)
+        return Claimed(claim, state[ref], base, finished, begun, unused)
 
     def _vet_once(self, worker: Worker, seen: Transaction) -> None:
         """One worker tries the base for all. The others look again when it is done."""
@@ -237,19 +263,9 @@ def _warning(run: GateRun) -> str:
     return f"Before any change, {run.headline}. Only a change that mends that can land.{hint} Log: {run.log}"
 
 
-def _is_current(state: State, ref: TaskRef, memo: Memo) -> bool:
-    """Whether the claim that the memo was written under is still the task's last."""
-    lease = state.claim(ref)
-    return lease is not None and lease.token == memo.token
-
-
-def _is_owed(state: State, ref: TaskRef, memo: Memo | None) -> bool:
-    return memo is not None and memo.refund and _is_current(state, ref, memo)
-
-
 def _give_up(state: State, ref: TaskRef) -> Outcome:
     task = state[ref]
-    last = "the last one was cut short by a crash" if task.status == Status.IN_PROGRESS else task.reason
+    last = "the last one was cut short by a crash" if state.claim(ref) else task.reason
     state.move(ref, Status.FAILED, reason=f"out of attempts: {last}".rstrip(": "))
     free(state, ref)
     return Outcome(ref, state[ref])

@@ -33,7 +33,7 @@ def clean(project: Project, older_than: float, warn: Callable[[str], None], *, d
             remove(path)
     kept = KeptWork(project.store)
     # Listed before the state is read: a branch that is pushed after that is not judged by it.
-    branches, state = kept.branches(), project.store.state(project.store.latest_tip())
+    branches, state = kept.untouched(), project.store.state(project.store.latest_tip())
     finished = {f"{layout.WORK_BRANCHES}/{ref.slug}" for ref, task in state.tasks() if task.status == Status.COMPLETED}
     removed.branches = sorted(branch for branch in branches if branch.rpartition("/")[0] in finished)
     if not dry_run:

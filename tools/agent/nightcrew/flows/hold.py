@@ -10,6 +10,7 @@ from nightcrew.flows.claims import Claimed
 from nightcrew.flows.ledger import Ledger
 from nightcrew.flows.run import Run
 from nightcrew.model.claim import ClaimLost
+from nightcrew.model.schedule import takeable
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, TaskRef
 from nightcrew.model.work import Work
@@ -29,13 +30,22 @@ class Hold:
         self.ledger = Ledger(run, *self.ref)
         self.has_lock = run.project.components[self.ref.component].shared
         self.patience = run.outage_timeout
-        self._memos, self._memo = Memos(run.project.repository), claimed.memo
+        self._memos = Memos(run.project.repository)
+        self._memo: Memo | None = None
         self._half_life = run.limits.stale_after / 2
         # By the wall clock, as leases are: the other one stands still while a laptop sleeps.
         self._renewed = self._looked = time.time()
 
-    def transact(self, subject: str, change: Callable[[Transaction], T], *, in_passing: bool = False) -> T:
-        """`in_passing` writes nothing unless there is a need, and does not wait for a remote that is down."""
+    def transact(
+        self,
+        subject: str,
+        change: Callable[[Transaction], T],
+        *,
+        in_passing: bool = False,
+        patient: bool = True,
+        batched: bool = False,
+    ) -> T:
+        """`in_passing` writes nothing unless there is a need. `patient` waits for a remote that is down."""
         now = time.time()
         renew = not in_passing or now - self._renewed >= self._half_life
 
@@ -44,7 +54,8 @@ class Hold:
             self.ledger.write(transaction.state)
             return change(transaction), transaction.state
 
-        result, state = self._run.project.store.transact(subject, checked, patience=0 if in_passing else self.patience)
+        store = self._run.batch if batched else self._run.project.store
+        result, state = store.transact(subject, checked, patience=self.patience if patient else 0)
         self.task, self._renewed = state[self.ref], now if renew else self._renewed
         self.ledger.written(state)
         if not self.claim.is_mine(state):
@@ -60,7 +71,7 @@ class Hold:
         if now - self._looked < (min(_LOOK_SECONDS, self._half_life / 5) if due else _LOOK_SECONDS):
             return
         try:
-            self.transact(f"renew {self.ref}", lambda _: None, in_passing=True)
+            self.transact(f"renew {self.ref}", lambda _: None, in_passing=True, patient=False)
         except ClaimLost:
             raise
         except NightcrewError as error:
@@ -93,7 +104,7 @@ class Hold:
                 self.claim.refund(transaction.state)
             self.claim.release(transaction.state, status, **changes)
 
-        self.transact(f"leave {self.ref} {status}", release)
+        self.transact(f"leave {self.ref} {status}", release, batched=True)
 
     def drop(self) -> None:
         """For a claim that was lost. What was spent still counts."""
@@ -104,7 +115,9 @@ class Hold:
             return transaction.state
 
         self._forget()
-        self.ledger.written(self._run.project.store.transact(f"let go of {self.ref}", drop))
+        self.ledger.written(state := self._run.project.store.transact(f"let go of {self.ref}", drop))
+        if self.ref in state and takeable(state[self.ref]):
+            self.task = self.task.but(status=state[self.ref].status)
 
     def note(self, work: Work, *, finished: bool = False, in_clone: InClone | None = None) -> None:
         token, usage = self.claim.tenant.token, self.ledger.unwritten
@@ -114,9 +127,9 @@ class Hold:
     def snapshot_taken(self, work: Work) -> None:
         self._amend_memo(work=work, in_clone=None)
 
-    def owe_refund(self, work: Work) -> None:
-        self._memo = self._memo or Memo(ref=self.ref, token="", work=work)
-        self._amend_memo(refund=True)
+    def owe_refund(self) -> None:
+        with suppress(OSError):
+            self._memos.owe_refund(self.ref, self.claim.tenant.token)
 
     def _amend_memo(self, **changes: Any) -> None:
         if self._memo:

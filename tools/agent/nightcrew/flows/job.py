@@ -9,7 +9,8 @@ from nightcrew.flows.attempt import Attempt
 from nightcrew.flows.checkpoints import Checkpoints
 from nightcrew.flows.claims import Claimed, Claims
 from nightcrew.flows.hold import Hold
-from nightcrew.flows.landing import Outdated, keep, land, proposal, rebase
+from nightcrew.flows.keeping import keep
+from nightcrew.flows.landing import Outdated, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
@@ -47,6 +48,7 @@ class Job:
         try:
             self._take_up()
             self._attempts()
+            self._checkpoints.tidy()
         except ClaimLost as lost:
             self._let_go(lost)
         except (NightcrewError, Interrupted, OSError) as stop:
@@ -54,7 +56,6 @@ class Job:
             raise
         finally:
             self._worker.heartbeat = lambda: None
-        self._checkpoints.tidy()
 
     def _beat(self) -> None:
         self._checkpoints.make_if_due()
@@ -63,16 +64,14 @@ class Job:
     def _take_up(self) -> None:
         """What earlier runs left of the task."""
         claimed, hold = self._claimed, self._hold
-        unused = claimed.memo.work if claimed.memo and not (claimed.finished or claimed.begun) else None
-        if unused and (branch := keep(self._run, self._ref, hold.task, unused)):
-            self._run.observer.warn(f"{self._ref} starts over, without --resume. Its earlier work is on {branch}.")
+        if claimed.unused and (branch := keep(self._run, self._ref, hold.task, claimed.unused)):
+            self._run.observer.warn(f"Earlier work on {self._ref} is not taken up. It is kept on {branch}.")
         if claimed.begun and claimed.begun.base != claimed.base:
             rebased = rebase(self._store, claimed.begun, claimed.base)
             self._work = rebased.work if isinstance(rebased, Rejected) else rebased
             if isinstance(rebased, Rejected):
                 hold.task = hold.task.but(feedback=paragraphs(hold.task.feedback, rebased.detail))
-        if claimed.memo:
-            hold.note(self._work, finished=self._finished)
+        hold.note(self._work, finished=self._finished)
 
     def _attempts(self) -> None:
         while True:
@@ -208,7 +207,7 @@ class Job:
         if self._hold.task.status != Status.IN_PROGRESS:
             return
         self._hold.patience = 0
-        self._hold.owe_refund(self._work)
+        self._hold.owe_refund()
         try:
             unjudged = self._finished and bool(self._run.policy.keepable(self._work))
             self._release(Status.PENDING_TEST if unjudged else Status.PENDING, {}, refund=True)

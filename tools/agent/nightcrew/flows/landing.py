@@ -14,7 +14,7 @@ from nightcrew.model.claim import CONFLICT, NOTE_BYTES
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import head, listed
-from nightcrew.model.work import Work, kept_message, landing_message
+from nightcrew.model.work import Work, landing_message
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store, Transaction
 from nightcrew.system import merge
@@ -86,22 +86,3 @@ def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:
         "shows your version against theirs. Resolve each conflict so that both changes keep working."
     )
     return Rejected(moved, CONFLICT, advice, final_status=Status.SKIPPED)
-
-
-def keep(run: Run, ref: TaskRef, task: Task, work: Work, *, only_pushed: bool = False) -> str:
-    """Put the work on a branch of its own, and return that. Nothing, if there is no work to keep."""
-    store, changes = run.project.store, run.policy.keepable(work)
-    if not changes:
-        return ""
-    files = {path: new for path, _, new in changes}
-    commit = store.commit(work.base, files, kept_message(ref, task, work.result))
-    secret = run.policy.holds_secret(work.base, changes)
-    if secret and only_pushed:
-        return ""
-    branch, published = KeptWork(store).keep(ref, commit, push=not secret)
-    if not published and only_pushed:
-        return ""
-    if not published:
-        why = "it holds a secret" if secret else "the remote did not take it"
-        run.observer.warn(f"The work on {ref} is kept on this machine only, as {branch}: {why}.")
-    return branch

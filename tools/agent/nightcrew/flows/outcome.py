@@ -50,7 +50,10 @@ class Summary:
     stop: Stop | None = None
     limit: str = ""
     """The limit that kept the run from taking another task."""
+    plan_failed: bool = False
 
     @property
     def exit_code(self) -> int:
-        return (self.stop.exit_code if self.stop else 0) or int(any(each.failed for each in self.outcomes))
+        return (self.stop.exit_code if self.stop else 0) or int(
+            self.plan_failed or any(o.failed for o in self.outcomes)
+        )

@@ -12,7 +12,7 @@ from nightcrew.flows.plan_answer import read_plan
 from nightcrew.flows.plan_inputs import OpenIssues, PlanInputs, read_inputs
 from nightcrew.flows.run import Run
 from nightcrew.flows.worker import Worker, hire
-from nightcrew.model import pause, reading
+from nightcrew.model import goals, pause, reading
 from nightcrew.model.backlog import Item
 from nightcrew.model.claim import reopen_conflicts
 from nightcrew.model.health import add_repair
@@ -80,6 +80,18 @@ def plan(run: Run, names: list[str], *, force: bool) -> PlanSummary:
     return summary
 
 
+def plan_goal(run: Run, goal: TaskRef) -> PlanSummary:
+    project, summary = run.project, PlanSummary()
+    instructions = prompts.instructions(project.root, prompts.PLANNING)
+    inputs = PlanInputs(project.components.named(goal.component), instructions, {}, goal)
+    try:
+        with run.stoppable(), hire(run) as worker:
+            summary.plans.append(Planning(worker, inputs, OpenIssues()).do(force=True))
+    except (NightcrewError, Interrupted) as stop:
+        summary.stop = stop
+    return summary
+
+
 def _reopen(state: State, names: list[str]) -> list[tuple[TaskRef, Task]]:
     return [(ref, state[ref]) for name in names for ref in reopen_conflicts(state, name)]
 
@@ -111,12 +123,12 @@ class Planning:
         issues = self._open_issues.to_plan(state, self._name, self._project.components.names)
         new = [issue for issue in issues if last.seen_issues.get(str(issue.number)) != issue.digest]
         self._issues = [*new, *(issue for issue in issues if issue not in new)][:_ISSUES_AT_ONCE]
-        if not inputs.files and not issues:
+        if not inputs.files and not issues and not inputs.goal:
             return Planned(self._name, "no_backlog", state)
         if not force and not new and inputs.digest(state) == last.planned_inputs:
             return Planned(self._name, "unchanged", state, items=inputs.backlog(state).items)
         self._run.adapter.executable()
-        self._worker.begin(self._name, "Plan the backlog", f"{self._name}/plan")
+        self._worker.begin(self._name, f"Plan {inputs.goal.id if inputs.goal else 'the backlog'}", f"{self._name}/plan")
         try:
             return self._attempts(state)
         finally:
@@ -168,8 +180,12 @@ class Planning:
     def _merge(self, plan: Plan) -> Planned:
         def merge(transaction: Transaction) -> Planned:
             state, inputs = transaction.state, self._inputs
-            merged = Merge(state, self._name, self._project.components, inputs.backlog(state), self._issues).apply(plan)
-            self._remember(state, merged)
+            components, backlog = self._project.components, inputs.backlog(state)
+            merged = Merge(state, self._name, components, backlog, self._issues, inputs.goal).apply(plan)
+            if inputs.goal:
+                goals.update(state, goals.find(state, str(inputs.goal)), planned=True)
+            else:
+                self._remember(state, merged)
             transaction.subject = f"plan {self._name}: {counted(len(merged.added), 'new task')}"
             return Planned(self._name, "planned", state, merged, inputs.backlog(state).items)
 

@@ -13,6 +13,7 @@ from nightcrew.model.backlog import Backlog, Item, match
 from nightcrew.model.component import Component
 from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
+from nightcrew.model.task import TaskRef
 
 if TYPE_CHECKING:
     from nightcrew.forge.forge import Forge
@@ -44,6 +45,8 @@ class PlanInputs:
     instructions: str
     files: dict[str, str]
     """The text of the backlog files, by path."""
+    goal: TaskRef | None = None
+    """To be planned in place of a backlog."""
 
     @cached_property
     def _items(self) -> list[Item]:
@@ -51,6 +54,8 @@ class PlanInputs:
         return read_items(next(texts, ""))
 
     def backlog(self, state: State) -> Backlog:
+        if self.goal:
+            return Backlog([], [])
         shared = any(path.casefold() == layout.BACKLOG_FILES[0] for path in self.files)
         return match(self._items, state, self.component.name, shared=shared)
 

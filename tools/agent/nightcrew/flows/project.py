@@ -9,6 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
+from nightcrew.config import workspace
 from nightcrew.config.components import load_components
 from nightcrew.config.copies import copy_sources
 from nightcrew.config.environment import Environment
@@ -16,13 +19,14 @@ from nightcrew.config.forge import Address, in_ci
 from nightcrew.config.load import Key, load_settings
 from nightcrew.config.settings import Settings
 from nightcrew.errors import NeedsPerson
+from nightcrew.model.budget import Budget
 from nightcrew.model.component import Components
 from nightcrew.model.secrets import Secrets
 from nightcrew.store.store import Store
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream
 from nightcrew.system.remote import Remote
-from nightcrew.system.repository import Repository
+from nightcrew.system.repository import NotARepository, Repository
 from nightcrew.system.sandbox import OBJECTS, Sandbox
 
 
@@ -56,6 +60,11 @@ class Project:
         return self.repository.root
 
     @property
+    def budget(self) -> Budget:
+        limits = self.settings.limits
+        return Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
+
+    @property
     def objects(self) -> Path:
         """Git's, as the agent and the gates see them."""
         return OBJECTS if self.settings.agent.sandbox else self.repository.common_dir / "objects"
@@ -78,8 +87,6 @@ class Project:
     @cached_property
     def work_dir(self) -> Path:
         """Clones and logs. Outside the checkout, where a tool that looks upwards would find the user's files."""
-        from platformdirs import user_cache_path
-
         if self.settings.work_dir:
             parent = (self.root / Path(self.settings.work_dir).expanduser()).resolve()
             if parent.is_relative_to(self.root):
@@ -92,8 +99,8 @@ class Project:
 def open_project(
     environ: Mapping[str, str], access: Access, flags: Mapping[Key, object], warn: Callable[[str], None]
 ) -> Project:
-    repository = Repository.around(start_folder(environ), environ)
-    settings = load_settings(repository.root, environ, flags)
+    repository = _repository(environ)
+    settings = load_settings(repository.root, environ, flags, workspace.defaults_file())
     components = load_components(repository, settings)
     remote = Remote.of(repository, settings.remote)
     environment = Environment(environ, settings.agent.pass_env, {n for c in components for n in c.deploy_env})
@@ -116,6 +123,17 @@ def open_project(
     return Project(
         repository, settings, components, environment, secrets, store, Sync(store, secrets, warn), forge, copies
     )
+
+
+def _repository(environ: Mapping[str, str]) -> Repository:
+    """The one that the command stands in, else the current project's."""
+    try:
+        return Repository.around(start_folder(environ), environ)
+    except NotARepository:
+        registry = workspace.read_registry()
+        if environ.get("PROJECT_ROOT", "").strip() or registry.current not in registry.projects:
+            raise
+        return Repository.around(registry.folder(registry.current), environ)
 
 
 def start_folder(environ: Mapping[str, str]) -> Path:

@@ -9,7 +9,7 @@ from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
 from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
-from nightcrew.model.task import CLOSED, Status, Task, TaskRef
+from nightcrew.model.task import CLOSED, Goal, Status, Task, TaskRef
 from nightcrew.model.text import fenced, head, one_line, plain, tail
 from nightcrew.model.work import Work
 
@@ -44,6 +44,7 @@ def for_development(project: Project, instructions: str, ref: TaskRef, task: Tas
         task=task,
         home=home,
         spec=spec,
+        goal=_goal_of(project, ref) if task.goal else None,
         notes=notes,
         checked=checked,
         editable=[c for c in components if c != home and (c.shared or (home.shared and c in checked))],
@@ -51,6 +52,11 @@ def for_development(project: Project, instructions: str, ref: TaskRef, task: Tas
         limits=project.settings.limits,
     )
     return plain(f"{instructions}\n\n{brief}")
+
+
+def _goal_of(project: Project, ref: TaskRef) -> Goal | None:
+    state = project.store.state(project.store.last_known_tip())
+    return state.goal(goal) if ref in state and (goal := state.goal_of(ref)) else None
 
 
 def for_planning(
@@ -66,6 +72,7 @@ def for_planning(
         home=home,
         components=list(project.components),
         files=inputs.files,
+        goal=state.goal(inputs.goal) if inputs.goal else None,
         issues=issues,
         backlog=inputs.backlog(state),
         open_tasks=[task for task in own if task.status != Status.COMPLETED],

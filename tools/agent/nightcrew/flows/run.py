@@ -19,8 +19,8 @@ from nightcrew.flows.tracker import Tracker
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.policy import Policy
 from nightcrew.judge.protection import Protection
-from nightcrew.model.budget import Budget
 from nightcrew.model.text import span
+from nightcrew.store.batch import Batch
 from nightcrew.system import deadline
 
 _JOB_MARGIN = 20 * 60
@@ -33,7 +33,7 @@ class Run:
         settings, limits, components = project.settings, project.settings.limits, project.components
         self.project, self.observer, self.limits = project, observer, limits
         self.adapter = ADAPTERS[settings.agent.cli](settings.agent, project.root, project.environment.variables)
-        self.budget = Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
+        self.budget = project.budget
         protection = Protection(project.root, components, settings.protect)
         self.policy = Policy(project.repository, components, protection, project.secrets, limits.max_file_size)
         self.baseline = Baseline(project.repository)
@@ -44,6 +44,7 @@ class Run:
         self._signal = 0
         self.tracker = Tracker(project, observer.warn, lambda: bool(self._signal))
         self.liveness = Liveness(project, self.tracker)
+        self.batch = Batch(project.store)
         self.meter = Meter(self.budget)
         # A CI runner's disk goes with it, so there a landing is worth a longer wait.
         self.outage_timeout = limits.outage_timeout or (600 if in_ci(project.environment.variables) else 15)

@@ -1,36 +1,89 @@
 """A person's changes to the tasks. Each is one transaction."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
-from nightcrew.model import claim, reading
+from nightcrew.model import claim, goals, graph, reading
 from nightcrew.model import pause as pauses
+from nightcrew.model.document import Document
 from nightcrew.model.lease import Lease
-from nightcrew.model.task import Task, TaskRef
+from nightcrew.model.moves import move_by_hand
+from nightcrew.model.state import State
+from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import listed
 from nightcrew.store.store import Transaction
 
+D = TypeVar("D", bound=Document)
 
-def create(project: Project, component: str, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+
+def validated(model: type[D], fields: Mapping[str, Any]) -> D:
+    """From what a person typed."""
     try:
-        task = Task.model_validate({key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()})
+        return model.model_validate({key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()})
     except ValidationError as error:
         first = error.errors()[0]
         raise NeedsPerson(f"The {first['loc'][0]} {reading.complaint(first)}") from None
 
+
+def create(project: Project, component: str | None, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+    task = validated(Task, fields)
+
     def add(transaction: Transaction) -> tuple[TaskRef, Task]:
         state = transaction.state
-        prerequisites = [state.find(text, near=component).seen_from(component) for text in task.dependencies]
-        ref = state.add(component, task.but(dependencies=prerequisites))
+        home = _home(project, state, component, task)
+        ref = state.add(home, _resolved(state, home, task))
         transaction.subject = f"create {ref}"
         return ref, state[ref]
 
     project.sync.start_writing()
     return project.store.transact("create a task", add)
+
+
+def _home(project: Project, state: State, component: str | None, task: Task) -> str:
+    """Without --component: a category that names one, or that of its goal."""
+    goal = goals.find(state, task.goal) if task.goal else None
+    of_goal = goal.component if goal and not state.goal(goal).whole_project else None
+    of_category = task.category if task.category in project.components.names else None
+    return project.components.one(component or of_goal or of_category).name
+
+
+def _resolved(state: State, home: str, task: Task) -> Task:
+    """With its dependencies and its goal written as the files have them."""
+    needed = dict.fromkeys(state.find(text, near=home).seen_from(home) for text in task.dependencies)
+    return task.but(dependencies=[*needed], goal=goals.find(state, task.goal).seen_from(home) if task.goal else "")
+
+
+def edit(project: Project, name: str, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+    typed = validated(Task, {"title": "unchanged", **fields})
+
+    def change(transaction: Transaction) -> tuple[TaskRef, Task]:
+        state = transaction.state
+        before = state[ref := state.find(name)]
+        wanted = _resolved(state, ref.component, typed)
+        if changes := {key: getattr(wanted, key) for key in fields if getattr(wanted, key) != getattr(before, key)}:
+            state.update(ref, **changes)
+            state.record(ref.component, "task_edit", task=ref.id, details={"fields": sorted(changes)})
+            for flaw in graph.flaws(state):
+                raise NeedsPerson(f"Nothing was changed, since {flaw.message}")
+        transaction.subject = f"edit {ref}"
+        return ref, state[ref]
+
+    project.sync.start_writing()
+    return project.store.transact("edit a task", change)
+
+
+def set_status(project: Project, name: str, status: Status, reason: str) -> tuple[TaskRef, Task]:
+    def move(transaction: Transaction) -> tuple[TaskRef, Task]:
+        move_by_hand(transaction.state, ref := transaction.state.find(name), status, reason.strip())
+        transaction.subject = f"set {ref} to {status} by hand"
+        return ref, transaction.state[ref]
+
+    project.sync.start_writing()
+    return project.store.transact("set a status", move)
 
 
 def reject(project: Project, name: str, reason: str) -> tuple[TaskRef, Task]:

@@ -26,6 +26,7 @@ class Component:
     test_files: tuple[str, ...] = ()
     serial_gates: bool = False
     require_evidence: str = "checked"
+    require_spec: bool = False
 
     @property
     def prefix(self) -> str:

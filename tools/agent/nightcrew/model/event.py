@@ -7,6 +7,9 @@ from pydantic import AwareDatetime, Field
 from nightcrew.model.document import FORMAT_VERSION, SPARSE, Document
 from nightcrew.model.task import Status
 
+LINK = "code_commit"
+"""The action by which a commit is linked to a task."""
+
 
 class Event(Document):
     """A line of ai_docs/agent/COMPONENT/history/YYYY-MM.jsonl"""

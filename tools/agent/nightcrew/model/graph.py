@@ -34,6 +34,26 @@ def flaws(state: State) -> list[Flaw]:
     return found
 
 
+def break_cycles(needs: dict[TaskRef, list[TaskRef]]) -> list[tuple[TaskRef, TaskRef]]:
+    """Take out, and return, each dependency that leads back to a task that waits for it."""
+    dropped, on_path = [], dict[TaskRef, bool]()
+    for start in reversed(needs):
+        path = [] if start in on_path else [(start, iter(needs[start]))]
+        on_path.setdefault(start, True)
+        while path:
+            ref, rest = path[-1]
+            if (other := next(rest, None)) is None:
+                on_path[path.pop()[0]] = False
+            elif on_path.get(other):
+                dropped.append((ref, other))
+            elif other in needs and other not in on_path:
+                on_path[other] = True
+                path.append((other, iter(needs[other])))
+    for ref, other in dropped:
+        needs[ref].remove(other)
+    return dropped
+
+
 def describe_cycle(names: list[str]) -> str:
     shown = names if len(names) <= 12 else [*names[:10], "…", names[-1]]
     return f"the dependencies form a cycle: {' -> '.join(shown)}. Remove one of them."

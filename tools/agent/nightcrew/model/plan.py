@@ -71,11 +71,20 @@ class Merge:
     """One plan applied to one state. After `InvalidPlan` the state is half changed: throw it away."""
 
     def __init__(
-        self, state: State, component: str, components: Components, backlog: Backlog, issues: Sequence[Issue]
+        self,
+        state: State,
+        component: str,
+        components: Components,
+        backlog: Backlog,
+        issues: Sequence[Issue],
+        goal: TaskRef | None = None,
     ) -> None:
+        self._goal = goal
         self._state, self._component, self._backlog = state, component, backlog
         self._names_of_all = components.names
         self._open_to = [component, *(each.name for each in components if each.shared and each.name != component)]
+        if goal and state.goal(goal).whole_project:
+            self._open_to = components.names
         self._issues = {issue.number: issue for issue in issues}
         self._planned_issues = state.tasks_by_issue()
         self._existing = {ref for ref, _ in state.tasks()}
@@ -111,7 +120,7 @@ class Merge:
             return self._reword(planned, named)
         if planned.id and planned.id in self._names:
             self._fault(planned, f"the id {planned.id} is used twice. Give each task its own.")
-        item, ref = None if issue else self._source(planned), None
+        item, ref = None if issue or self._goal else self._source(planned), None
         number = issue.number if issue else planned.issue
         homes = (named.component, *(other.component for other in (item.elsewhere if item else ())))
         if twin := next(filter(None, (self._titles.get((home, folded(planned.title))) for home in homes)), None):
@@ -119,6 +128,8 @@ class Merge:
             self._skip(planned.title, f"{twin} has that title")
             if item and item.is_new and not self._state[twin].backlog_item:
                 self._state.update(twin, backlog_item=self._memory(item, twin.component))
+            if self._goal and not self._state[twin].goal:
+                self._state.update(twin, goal=self._goal.seen_from(twin.component))
             if issue and not self._state[twin].issue:
                 self._state.update(twin, issue=number)
         elif number in self._planned_issues:
@@ -165,6 +176,7 @@ class Merge:
             id=named.id if last_number(named.component, [named.id]) and named not in self._state else "",
             backlog_item=self._memory(item, named.component) if item else None,
             issue=issue,
+            goal=self._goal.seen_from(named.component) if self._goal else "",
         )
         ref = self._state.add(named.component, task)
         self._titles[ref.component, folded(task.title)] = ref

@@ -23,8 +23,15 @@ class BadFile(NeedsPerson):
         super().__init__(f"{name}: {problem}")
 
 
+class TooNew(BadFile):
+    def __init__(self, name: str, version: float) -> None:
+        reads = f"this nightcrew reads format {FORMAT_VERSION} and older"
+        super().__init__(name, f"version is {version:g}, and {reads}. Upgrade nightcrew.")
+        self.version = version
+
+
 def text_of(name: str, data: bytes) -> str:
-    _check_size(name, data)
+    check_size(name, len(data))
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
@@ -42,7 +49,7 @@ def json_of(name: str, data: bytes) -> Any:
         fix = "Resolve the merge conflict in it." if conflict else "Correct the JSON there."
         raise BadFile(name, f"line {error.lineno}, column {error.colno}: {error.msg}. {fix}") from None
     except RecursionError:
-        raise _too_deep(name) from None
+        raise too_deep(name) from None
     except ValueError as error:
         raise BadFile(name, f"{one_line(str(error), 80)} Correct that value.") from None
     level = [value]
@@ -50,16 +57,13 @@ def json_of(name: str, data: bytes) -> Any:
         groups = (item.values() if type(item) is dict else item for item in level if type(item) in (dict, list))
         if not (level := [item for group in groups for item in group if type(item) in (dict, list)]):
             return value
-    raise _too_deep(name)
+    raise too_deep(name)
 
 
 def check_version(name: str, data: Any) -> None:
     version = data.get("version") if isinstance(data, dict) else None
     if str(version).replace(".", "", 1).isdecimal() and float(str(version)) > FORMAT_VERSION:
-        raise BadFile(
-            name,
-            f"version is {version}, and this nightcrew reads format {FORMAT_VERSION} and older. Upgrade nightcrew.",
-        )
+        raise TooNew(name, float(str(version)))
 
 
 def meant(key: str, known: Iterable[str]) -> str:
@@ -85,10 +89,10 @@ def invalid(name: str, error: ValidationError) -> BadFile:
     return BadFile(name, f"{place(first['loc']) or 'the content'} {complaint(first)}")
 
 
-def _check_size(name: str, data: bytes) -> None:
-    if len(data) > MAX_BYTES:
+def check_size(name: str, size: int) -> None:
+    if size > MAX_BYTES:
         raise BadFile(name, f"the file is larger than {MAX_BYTES >> 20} MB. Split it, or remove what is old.")
 
 
-def _too_deep(name: str) -> BadFile:
+def too_deep(name: str) -> BadFile:
     return BadFile(name, f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")

@@ -13,6 +13,9 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Priority, Status, Task, TaskRef
 from nightcrew.model.text import listed
 
+Urgency = tuple[bool, Priority, Priority]
+"""Lowest first: not of the current goal, the task's priority, and its goal's."""
+
 
 def takeable(task: Task) -> bool:
     # Without a kept branch, what is `pending_test` was written by a person, somewhere else.
@@ -27,10 +30,17 @@ class Schedule:
     shared: Collection[str]
     tenant: Tenant
     max_runners: int
+    need_specs: Collection[str] = ()
+    """The components with `require_spec`."""
+    bot: str = "nightcrew"
+    only_task: TaskRef | None = None
+    only_goal: TaskRef | None = None
 
     def scope(self, state: State) -> set[TaskRef]:
         """The open tasks of the run's components, and what they wait for in shared ones."""
         todo = [r for r, task in state.tasks() if r.component in self.components and task.status not in CLOSED]
+        if self.only_task or self.only_goal:
+            return {r for r in todo if self.only_task in (None, r) and self.only_goal in (None, state.goal_of(r))}
         found = set(todo)
         while todo:
             for other in state.prerequisites(todo.pop()):
@@ -63,12 +73,12 @@ class Schedule:
         self, state: State, passed_over: Collection[TaskRef], closed: Collection[str], coming: Collection[TaskRef] = ()
     ) -> Iterator[TaskRef]:
         scope, urgency = self.scope(state), _urgency(state)
-        ready: list[tuple[bool, Priority, int, TaskRef]] = []
+        ready: list[tuple[bool, Urgency, int, TaskRef]] = []
         waits_for: dict[TaskRef, set[TaskRef]] = {}
         waiters = defaultdict(list)
         for position, (ref, task) in zip(count(), state.tasks()):
             free = ref.component not in closed and ref not in passed_over and not self.claim_on(state, ref)
-            if ref in scope and free and takeable(task):
+            if ref in scope and free and takeable(task) and not self.withheld(state, ref):
                 entry = (
                     task.status not in (Status.IN_PROGRESS, Status.PENDING_TEST),
                     urgency[ref],
@@ -88,6 +98,17 @@ class Schedule:
                 if not waits_for[entry[-1]]:
                     heapq.heappush(ready, entry)
 
+    def withheld(self, state: State, ref: TaskRef) -> str:
+        """What people have decided that keeps it from any run."""
+        task = state[ref]
+        if task.assignee.casefold() not in ("", "agent", self.bot.casefold()):
+            return f"assigned to {task.assignee}"
+        if (goal := state.goal_of(ref)) and (status := state.goal(goal).status) != "active":
+            return f"its goal, {goal.id}, is {status}"
+        if ref.component in self.need_specs and task.spec_status != "approved" and not task.repair:
+            return f"its spec is {task.spec_status}, not approved" if task.spec_status else "it needs an approved spec"
+        return ""
+
     def claim_on(self, state: State, ref: TaskRef) -> Lease | None:
         lease = state.claim(ref)
         return lease if lease and self.tenant.respects(lease, state.now) else None
@@ -104,31 +125,36 @@ class Schedule:
         return sorted(live.values()) if len(live) >= self.max_runners else []
 
     def obstacle(self, state: State, ref: TaskRef) -> str:
-        """What keeps an open task from being taken now, or nothing."""
+        """The first thing that keeps an open task from being taken now, or nothing."""
+        return next(self.obstacles(state, ref), "")
+
+    def obstacles(self, state: State, ref: TaskRef) -> Iterator[str]:
         task = state[ref]
         if not takeable(task):
-            return task.reason or f"it is {task.status}"
+            yield task.reason or f"it is {task.status}"
         if lease := self.claim_on(state, ref):
-            return f"claimed by {lease.holder.name}"
+            yield f"claimed by {lease.holder.name}"
+            return
+        if withheld := self.withheld(state, ref):
+            yield withheld
         if waiting := unmet(state, ref):
-            return "waits for " + listed(f"{other} ({state[other].status})" for other in waiting)
+            yield "waits for " + listed(f"{other} ({state[other].status})" for other in waiting)
         if rivals := self.rivals(state, ref.component):
-            return f"{ref.component} is held by {listed(rivals)}"
+            yield f"{ref.component} is held by {listed(rivals)}"
         if paused := state.of(ref.component).agent_state.pause:
-            return f"paused by {paused.by}"
+            yield f"paused by {paused.by}"
         if ref.component in self.shared and (holder := self.lock_holder(state)):
-            return f"the global lock is held by {holder[1].holder.name}, for {holder[0]}"
-        return ""
+            yield f"the global lock is held by {holder[1].holder.name}, for {holder[0]}"
 
 
 def unmet(state: State, ref: TaskRef) -> list[TaskRef]:
     return [other for other in state.prerequisites(ref) if state[other].status != Status.COMPLETED]
 
 
-def _urgency(state: State) -> dict[TaskRef, Priority]:
+def _urgency(state: State) -> dict[TaskRef, Urgency]:
     """A task is as urgent as the most urgent open task that waits for it."""
-    urgency: dict[TaskRef, Priority] = {}
-    open_tasks = [(task.priority, ref) for ref, task in state.tasks() if task.status not in CLOSED]
+    urgency: dict[TaskRef, Urgency] = {}
+    open_tasks = [(_own_urgency(state, ref), ref) for ref, task in state.tasks() if task.status not in CLOSED]
     for priority, start in sorted(open_tasks):
         todo = [start]
         while todo:
@@ -136,3 +162,10 @@ def _urgency(state: State) -> dict[TaskRef, Priority]:
                 urgency[ref] = priority
                 todo.extend(unmet(state, ref))
     return urgency
+
+
+def _own_urgency(state: State, ref: TaskRef) -> Urgency:
+    task, goal = state[ref], state.goal(found) if (found := state.goal_of(ref)) else None
+    if goal and goal.status != "active":
+        return True, Priority.P3, Priority.P3
+    return not (task.repair or (goal and goal.current)), task.priority, goal.priority if goal else Priority.P2

@@ -1,5 +1,6 @@
 """All state at one commit, as a transaction sees and changes it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,7 +11,7 @@ from nightcrew.model.agent_state import AgentState, Spend, Stopped
 from nightcrew.model.event import Event
 from nightcrew.model.global_lock import GlobalLock
 from nightcrew.model.lease import Lease
-from nightcrew.model.task import Status, Task, TaskRef, last_number
+from nightcrew.model.task import Goal, Status, Task, TaskRef, last_number
 from nightcrew.model.text import listed
 
 _SPEND_DAYS = 7
@@ -20,6 +21,7 @@ _SPEND_DAYS = 7
 class ComponentState:
     tasks: dict[str, Task] = field(default_factory=dict)
     agent_state: AgentState = field(default_factory=AgentState)
+    goals: dict[str, Goal] = field(default_factory=dict)
     new_events: list[Event] = field(default_factory=list)
     new_notes: list[str] = field(default_factory=list)
 
@@ -30,6 +32,8 @@ class State:
     now: datetime
     operator: str
     lock: GlobalLock = field(default_factory=GlobalLock)
+    outdated: dict[str, int] = field(default_factory=dict)
+    """The files in an older format, with its number. One that is taken out is written anew."""
 
     def of(self, component: str) -> ComponentState:
         if component not in self.components:
@@ -46,6 +50,23 @@ class State:
         for name, component in self.components.items():
             for task in component.tasks.values():
                 yield TaskRef(name, task.id), task
+
+    def goals(self) -> Iterator[tuple[TaskRef, Goal]]:
+        for name, component in self.components.items():
+            for goal in component.goals.values():
+                yield TaskRef(name, goal.id), goal
+
+    def goal(self, ref: TaskRef) -> Goal:
+        return self.components[ref.component].goals[ref.id]
+
+    def goal_of(self, ref: TaskRef) -> TaskRef | None:
+        if not self[ref].goal:
+            return None
+        named = (TaskRef.parse(self[ref].goal, name) for name in (ref.component, *self.components))
+        return next((g for g in named if g.component in self.components and g.id in self.of(g.component).goals), None)
+
+    def current_goal(self) -> TaskRef | None:
+        return next((ref for ref, goal in self.goals() if goal.current), None)
 
     def claim(self, ref: TaskRef) -> Lease | None:
         return (
@@ -76,12 +97,22 @@ class State:
         if (nearest := TaskRef.parse(text, near)) in self:
             return nearest
         refs = (TaskRef.parse(text, name) for name in self.components)
-        found = sorted({ref for ref in refs if ref in self})
+        found = sorted({ref for ref in refs if ref in self}) or self._also_called(TaskRef.parse(text, ""))
         if not found:
             raise NeedsPerson(f"There is no task {text}. `nightcrew task list` shows the ids.")
         if len(found) > 1:
             raise NeedsPerson(f"Several components have a task {text}. Name one: {listed(map(str, found))}.")
         return found[0]
+
+    def _also_called(self, typed: TaskRef) -> list[TaskRef]:
+        """By its id in another letter case, its id before an import, or its number: 1, or feature_001."""
+        word = typed.id.casefold()
+        tasks = [(ref, task) for ref, task in self.tasks() if typed.component in ("", ref.component)]
+        number = re.fullmatch(r"(?:(?:feature|task)[_-]?|#)?0*([0-9]{1,9})", word)
+        own = [ref for ref, _ in tasks if ref.id.casefold() == word]
+        earlier = [ref for ref, task in tasks if word and task.imported and task.imported.id.casefold() == word]
+        numbered = [ref for ref, _ in tasks if number and re.fullmatch(rf"(?:.*\D)?0*{number[1]}", ref.id)]
+        return own or (numbered or earlier if word.isdecimal() else earlier or numbered)
 
     def add(self, component: str, task: Task) -> TaskRef:
         tasks = self.of(component).tasks

@@ -4,10 +4,10 @@ import re
 import shlex
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import quote
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Texts
 from nightcrew.model.evidence import Evidence
@@ -100,6 +100,44 @@ class BacklogItem(Document):
     """The component whose plan it was, where that is not the task's own."""
 
 
+SpecStatus = Literal["draft", "reviewing", "approved", "rejected"]
+GoalStatus = Literal["active", "paused", "completed", "archived", "blocked"]
+
+
+class Imported(Document):
+    """Where it was imported from, so that it is not imported twice."""
+
+    format: str
+    source: str
+    id: Annotated[str, SPARSE] = ""
+    """Commands accept it in place of the task's own."""
+    digest: str
+    """Of its title there."""
+
+
+class Goal(Document):
+    model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
+
+    id: Annotated[str, Field(max_length=80)] = ""
+    name: Annotated[str, Field(min_length=1, validation_alias=AliasChoices("name", "title"))]
+    description: Annotated[str, SPARSE] = ""
+    status: Annotated[GoalStatus, BeforeValidator(read_status)] = "active"
+    """Runs take the tasks of active goals only."""
+    priority: Annotated[Priority, BeforeValidator(read_priority)] = Priority.P2
+    """Decides between tasks of equal priority."""
+    reason: Annotated[str, SPARSE] = ""
+    current: Annotated[bool, SPARSE] = False
+    """Its tasks are taken first."""
+    whole_project: Annotated[bool, SPARSE] = False
+    """Its tasks may go to any component."""
+    planned: Annotated[bool, SPARSE] = False
+    """A planner has answered for it, so no run asks again."""
+    imported: Annotated[Imported | None, SPARSE] = None
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
 class PullRequest(Document):
     branch: str
     number: int = 0
@@ -126,6 +164,12 @@ class Task(Document):
     """A shell command, run in the component's folder, that passes only when the task is done."""
     may_change_tests: Annotated[Texts, SPARSE] = Field(default_factory=list)
     """Existing tests that the task changes on purpose, relative to the component's folder."""
+    category: Annotated[str, SPARSE] = ""
+    assignee: Annotated[str, SPARSE] = ""
+    """No run takes a task that is assigned to a person."""
+    goal: Annotated[str, SPARSE] = ""
+    """A goal's id, in any component."""
+    spec_status: Annotated[SpecStatus | Literal[""], BeforeValidator(lambda value: str(value).lower()), SPARSE] = ""
     attempts: Annotated[int, Field(ge=0)] = 0
     reason: Annotated[str, SPARSE] = ""
     """Why the task is stuck, or why its last attempt did not land."""
@@ -146,6 +190,9 @@ class Task(Document):
     """It mends a red component."""
     pull_request: Annotated[PullRequest | None, SPARSE] = None
     evidence: Annotated[Evidence | None, SPARSE] = None
+    completed_by: Annotated[str, SPARSE] = ""
+    """The person who completed it by hand, or with `task verify`."""
+    imported: Annotated[Imported | None, SPARSE] = None
 
     @field_validator("id")
     @classmethod
@@ -187,7 +234,7 @@ class TaskList(Document):
     """ai_docs/agent/COMPONENT/task_list.json"""
 
     version: int = FORMAT_VERSION
-    goals: list[dict[str, Any]] = Field(default_factory=list)
+    goals: list[Goal] = Field(default_factory=list)
     tasks: list[Task] = Field(default_factory=list)
 
     @model_validator(mode="before")

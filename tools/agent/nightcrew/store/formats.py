@@ -2,8 +2,10 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import datetime
+from itertools import count
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -13,7 +15,7 @@ from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import FORMAT_VERSION, Document
 from nightcrew.model.global_lock import GlobalLock
 from nightcrew.model.state import ComponentState, State
-from nightcrew.model.task import Task, TaskList, last_number
+from nightcrew.model.task import Goal, Task, TaskList, last_number
 
 D = TypeVar("D", bound=Document)
 
@@ -50,12 +52,20 @@ class Loaded:
         self._before: dict[str, ComponentState] = {}
         self._lock = parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
         self.state = State({}, now, operator, self._lock.model_copy(deep=True))
+        documents: dict[str, GlobalLock | TaskList | AgentState] = {layout.GLOBAL_LOCK: self._lock}
         for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
             self._lists[name] = parse(TaskList, layout.task_list(name), files.get(layout.task_list(name), b""))
             tasks = _by_id(name, self._lists[name])
             agent_state = parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
-            self._before[name] = ComponentState(tasks, agent_state)
-            self.state.components[name] = ComponentState(dict(tasks), agent_state.model_copy(deep=True))
+            goals = _goals_by_id(name, self._lists[name])
+            self._before[name] = ComponentState(tasks, agent_state, goals)
+            self.state.components[name] = ComponentState(dict(tasks), agent_state.model_copy(deep=True), dict(goals))
+            documents |= {layout.task_list(name): self._lists[name], layout.agent_state(name): agent_state}
+        versions = {path: d.version if "version" in d.model_fields_set else 0 for path, d in documents.items()}
+        self._outdated = {
+            path: v for path, v in versions.items() if v < FORMAT_VERSION and files.get(path, b"").strip()
+        }
+        self.state.outdated = dict(self._outdated)
         self._files = files
         self.check()
 
@@ -64,15 +74,18 @@ class Loaded:
             raise reading.BadFile(layout.task_list(component), message)
 
     def changed_files(self, read: Callable[[str], bytes], mask: Callable[[bytes], bytes]) -> dict[str, bytes]:
-        files = {} if self.state.lock == self._lock else {layout.GLOBAL_LOCK: dump(self.state.lock)}
+        upgraded = self._outdated.keys() - self.state.outdated.keys()
+        same_lock = self.state.lock == self._lock and layout.GLOBAL_LOCK not in upgraded
+        files = {} if same_lock else {layout.GLOBAL_LOCK: dump(self.state.lock)}
         for name, now in self.state.components.items():
             before = self._before.get(name, ComponentState())
             if now == before:
                 continue
-            if now.tasks != before.tasks or layout.task_list(name) not in self._files:
-                task_list = self._lists.get(name, TaskList())
-                files[layout.task_list(name)] = dump(task_list.model_copy(update={"tasks": [*now.tasks.values()]}))
-            if now.agent_state != before.agent_state or layout.agent_state(name) not in self._files:
+            due = upgraded | {layout.task_list(name), layout.agent_state(name)}.difference(self._files)
+            if (now.tasks, now.goals) != (before.tasks, before.goals) or layout.task_list(name) in due:
+                content = {"goals": [*now.goals.values()], "tasks": [*now.tasks.values()]}
+                files[layout.task_list(name)] = dump(self._lists.get(name, TaskList()).model_copy(update=content))
+            if now.agent_state != before.agent_state or layout.agent_state(name) in due:
                 files[layout.agent_state(name)] = dump(now.agent_state)
             if now.new_notes:
                 files[layout.progress(name)] = _with_notes(name, read(layout.progress(name)), now.new_notes)
@@ -100,6 +113,15 @@ def _by_id(component: str, task_list: TaskList) -> dict[str, Task]:
             raise reading.BadFile(path, f"{problem} Change one, or remove it to have one given.")
         tasks[task.id] = task
     return tasks
+
+
+def _goals_by_id(component: str, task_list: TaskList) -> dict[str, Goal]:
+    numbers = count(last_number("goal", (goal.id for goal in task_list.goals)) + 1)
+    goals = [goal if goal.id else goal.but(id=f"goal-{next(numbers)}") for goal in task_list.goals]
+    for goal_id, times in Counter(goal.id for goal in goals).items():
+        if times > 1:
+            raise reading.BadFile(layout.task_list(component), f"two goals have the id {goal_id}. Change one.")
+    return {goal.id: goal for goal in goals}
 
 
 def _with_notes(component: str, earlier: bytes, notes: list[str]) -> bytes:

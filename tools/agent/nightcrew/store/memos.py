@@ -12,6 +12,8 @@ from nightcrew.model.work import Work
 from nightcrew.system.files import write_atomically
 from nightcrew.system.repository import Repository
 
+_OWED = ".owed"
+
 
 class InClone(BaseModel, defer_build=True):
     """An agent's edits that no snapshot holds yet."""
@@ -32,6 +34,8 @@ class Memo(BaseModel, defer_build=True):
     refund: bool = False
     """The attempt was cut short through no fault of the task's, and the remote could not be told."""
     usage: list[Usage] = []
+    next_token: str = ""
+    """Of a claim that was about to be pushed. If it arrived, no agent has started under it."""
 
 
 class Memos:
@@ -39,35 +43,49 @@ class Memos:
         self._repository, self._folder = repository, repository.common_dir / "nightcrew" / "memos"
 
     def write(self, memo: Memo) -> None:
-        write_atomically(self._file(memo.ref), memo.model_dump_json())
+        write_atomically(self._file(memo.ref), memo.model_dump_json(), durable=False)
+        self._file(memo.ref, _OWED).unlink(missing_ok=True)
+
+    def owe_refund(self, ref: TaskRef, token: str) -> None:
+        """By a rename, which works on a full disk."""
+        if (memo := self.read(ref)) and memo.token == token and self._file(ref).exists():
+            self._file(ref).replace(self._file(ref, _OWED))
 
     def forget(self, ref: TaskRef, token: str) -> None:
         """Unless the worker that took the task over has written its own."""
         if (memo := self.read(ref)) and memo.token == token:
-            self._file(ref).unlink(missing_ok=True)
+            for ending in (".json", _OWED):
+                self._file(ref, ending).unlink(missing_ok=True)
 
     def read(self, ref: TaskRef) -> Memo | None:
-        return _read(self._file(ref))
+        return _read(self._file(ref)) or _read(self._file(ref, _OWED))
 
-    def usable(self, ref: TaskRef) -> Memo | None:
-        """Git may have pruned the work, since no ref points to it."""
-        memo = self.read(ref)
-        return memo if memo and not memo.in_clone and self._repository.resolve(memo.work.commit) else None
+    def usable(self, state: State, ref: TaskRef) -> tuple[Memo | None, bool]:
+        """And whether it is current: one from before the task's last claim may be of work that has landed."""
+        memo, lease = self.read(ref), state.claim(ref)
+        # Git may have pruned the work, since no ref points to it.
+        if not memo or memo.in_clone or not self._repository.resolve(memo.work.commit):
+            return None, False
+        if lease and lease.token == memo.next_token != memo.token:
+            memo = memo.model_copy(update={"token": lease.token, "refund": True, "usage": []})
+        return memo, lease is not None and lease.token == memo.token
 
     def all(self) -> list[Memo]:
-        return [memo for path in self._folder.glob("*/*.json") if (memo := _read(path))]
+        return [memo for path in self._folder.glob("*/*") if path.suffix in (".json", _OWED) and (memo := _read(path))]
 
     def forget_settled(self, state: State) -> None:
         for memo in self.all():
             if memo.ref not in state or not takeable(state[memo.ref]):
                 self.forget(memo.ref, memo.token)
 
-    def _file(self, ref: TaskRef) -> Path:
-        return self._folder / f"{ref.slug}.json"
+    def _file(self, ref: TaskRef, ending: str = ".json") -> Path:
+        return self._folder / f"{ref.slug}{ending}"
 
 
 def _read(path: Path) -> Memo | None:
     try:
-        return Memo.model_validate_json(path.read_bytes())
+        memo = Memo.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         return None
+    memo.refund |= path.suffix == _OWED
+    return memo

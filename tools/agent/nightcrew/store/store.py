@@ -166,15 +166,23 @@ class Store:
                         self.after_write(tip)
                         return unanswered[arrived[0]]
                     unanswered, stuck_since = {}, time.monotonic()
-                elif len(unanswered) >= _FAILURES and time.monotonic() - stuck_since >= patience:
+                elif deadline.is_past() or (
+                    len(unanswered) >= _FAILURES and time.monotonic() - stuck_since >= patience
+                ):
                     break
+        if deadline.is_past():
+            raise Unreachable("The remote did not answer before the run had to stop.")
         if unanswered:
             raise Unreachable(f"The push to {self.state_branch} keeps failing. Try `git push` by hand to see why.")
         raise TryLater(f"Other writers kept moving {self.state_branch}. Try again later.")
 
     def _moves(self, transaction: Transaction, loaded: formats.Loaded) -> dict[str, Move]:
         tip, landing = transaction.tip, transaction.landing
-        changed = loaded.changed_files(lambda path: self.read(tip, path), self._secrets.mask_bytes)
+
+        def read(path: str) -> bytes:
+            return written if isinstance(written := transaction.files.get(path), bytes) else self.read(tip, path)
+
+        changed = loaded.changed_files(read, self._secrets.mask_bytes)
         files = {**transaction.files, **changed}
         if not files:
             return {}

@@ -1,6 +1,6 @@
 """Keeping the person's checkout and the store in step, in both directions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
@@ -8,6 +8,7 @@ from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
+from nightcrew.store import migrations
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
 
@@ -18,11 +19,12 @@ class Sync:
         self._repository = store.repository
         self._checkout = UserCheckout(store.repository)
         self._warned = False
+        self._edits: dict[str, str] = {}
 
     def view(self) -> State:
         """What a read command shows: the last fetched tip, with the edits that the next write will adopt."""
         tip = self._store.last_known_tip()
-        edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
+        self._edits = edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
         for path in self._outdated(tip, edits):
             self._warn(f"Your uncommitted {path} is not shown: {self._store.state_branch} changed that file too.")
             del edits[path]
@@ -31,7 +33,22 @@ class Sync:
         self._refuse_emptied(tip, edits)
         return self._checked(self._store.state(tip, edits))
 
-    def start_writing(self) -> State:
+    def read(self, paths: Collection[str]) -> dict[str, bytes]:
+        """State files as of the last `view`. Missing ones are left out."""
+        stored = self._store.entries(self._store.last_known_tip())
+        blobs = {path: entry.id for path, entry in stored.items()} | self._edits
+        contents = self._repository.read(blob for path, blob in blobs.items() if path in paths)
+        return {path: contents[blob] for path, blob in blobs.items() if path in paths}
+
+    def lend(self, path: str) -> None:
+        """Put a state file where a person can edit it, in a checkout that does not follow the state's branch."""
+        tip, file = self._store.last_known_tip(), self._repository.root / path
+        if not file.exists() and file.parent.resolve().is_relative_to(self._repository.root):
+            self._checkout.remember_adopted({path: self._store.entries(tip)[path].id})
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(self._store.read(tip, path))
+
+    def start_writing(self, *, upgrade: bool = True) -> State:
         with self._store.turn():
             self._checkout.finish_fast_forward()
             tip = self._store.latest_tip()
@@ -46,6 +63,10 @@ class Sync:
             state = self._checked(self._store.state(tip))
             self._follow(tip)
             self._store.after_write = self._follow
+            self._edits = {}
+            if upgrade and state.outdated:
+                done = migrations.upgrade(self._store)
+                self._warn(f"Upgraded {listed(done.files, 3)} from format {done.old}. The backup is {done.backup[:8]}.")
         return state
 
     def _adopt(self, tip: Tip, edits: dict[str, str]) -> None:

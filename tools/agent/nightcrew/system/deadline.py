@@ -11,6 +11,11 @@ def end_within(seconds: float) -> None:
     _deadline = min(_deadline, time.monotonic() + seconds)
 
 
+def lift() -> None:
+    global _deadline
+    _deadline = math.inf
+
+
 def is_past() -> bool:
     return time.monotonic() >= _deadline
 

@@ -120,11 +120,12 @@ class Remote:
             lock.unlink()
         return True
 
-    def branches(self, prefix: str) -> list[str]:
+    def branches(self, prefix: str) -> list[list[str]]:
+        """Each as its tip and its name."""
         reply = self.repository.git.attempt("ls-remote", "--heads", "--", self.name, f"refs/heads/{prefix}*")
         if not reply.ok:
             raise self._failure(reply)
-        return [line.partition("\trefs/heads/")[2] for line in reply.text.splitlines()]
+        return [line.split("\trefs/heads/") for line in reply.text.splitlines()]
 
     def push(self, commits: Mapping[str, str]) -> bool:
         """Fast-forward branches, all or none; no commit deletes one. False means a lost race or an unknown outcome."""

@@ -23,6 +23,10 @@ _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
 
 
+class NotARepository(NeedsPerson):
+    pass
+
+
 class Entry(NamedTuple):
     mode: str
     id: str
@@ -51,10 +55,10 @@ class Repository:
         git = Git.at(folder, environ)
         reply = git.attempt("rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
         if not reply.ok:
-            cause = "" if "not a git repository" in reply.stderr else f"\ngit said: {reply.stderr}"
-            raise NeedsPerson(
-                f"{folder} is not in a git work tree. Run nightcrew in one, or set PROJECT_ROOT to one.{cause}"
-            )
+            advice = "Run nightcrew in one, set PROJECT_ROOT to one, or make one with `nightcrew project create NAME`."
+            if "not a git repository" in reply.stderr:
+                raise NotARepository(f"{folder} is not in a git work tree. {advice}")
+            raise NeedsPerson(f"{folder} is not in a git work tree. {advice}\ngit said: {reply.stderr}")
         root, git_dir, common_dir = ((folder / line).resolve() for line in reply.text.split("\n"))
         return cls(git.but(cwd=root), root, git_dir, common_dir)
 

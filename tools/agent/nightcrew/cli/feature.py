@@ -1,0 +1,16 @@
+"""`nightcrew feature`"""
+
+import click
+
+from nightcrew.cli import task
+
+command = click.Group(
+    "feature",
+    task.command.commands,
+    help="""Another name for `task`.
+
+\b
+Example:
+  nightcrew feature status feature_001 --set in_progress
+""",
+)

@@ -1,0 +1,198 @@
+"""`nightcrew goal`"""
+
+from typing import Any
+
+import click
+
+from nightcrew.cli import arguments, board, options, picker
+from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.errors import NeedsPerson
+from nightcrew.flows import goals as flow
+from nightcrew.flows import specs
+from nightcrew.flows.project import Access, Project
+from nightcrew.model import goals
+from nightcrew.model.state import State
+from nightcrew.model.task import GoalStatus, TaskRef
+
+
+@click.group("goal")
+def command() -> None:
+    """Group tasks under goals, and choose what comes first.
+
+    Runs take the current goal's tasks first, and skip those of goals that are not active. GOAL is an id or a
+    name. Without it, the current goal is meant.
+
+    \b
+    Example:
+      nightcrew goal create --name "Sign-in by e-mail" --plan
+    """
+
+
+@command.command()
+@click.argument("text", metavar="[NAME]", required=False)
+@click.option("--name", metavar="TEXT", help="What you want.")
+@click.option("--description", metavar="TEXT", help="More for the planner.")
+@click.option("--priority", metavar="P0..P3", help="Decides between tasks of equal priority.")
+@click.option("--plan/--no-plan", default=None, help="Have the agent refine it into tasks now.")
+@options.component
+@options.local
+@options.json
+@click.pass_obj
+def create(
+    terminal: Terminal, /, text: str | None, plan: bool | None, component: str | None, local: bool, **fields: Any
+) -> int:
+    """Add a goal, and make it the current one.
+
+    \b
+    Example:
+      nightcrew goal create --name "Sign-in by e-mail" --priority P1
+    """
+    project = options.project(terminal, Access(local=local, online=True))
+    name = arguments.one_name(text, fields["name"], "goal")
+    if name is None and not terminal.is_interactive:
+        raise NeedsPerson('Name the goal: `nightcrew goal create --name "..."`.')
+    state, ref = flow.create(project, component, fields | {"name": click.prompt("The goal") if name is None else name})
+    if not terminal.wants_json:
+        terminal.say("Created ", Styled(ref.id, "bold"), f", now the current goal: {state.goal(ref).name}")
+    if plan or (plan is None and terminal.is_interactive and click.confirm("Have the agent plan it now?")):
+        return _plan(terminal, project, ref)
+    if terminal.wants_json:
+        terminal.json(_as_json(project, state, ref))
+    else:
+        terminal.say(f"Next: `nightcrew run` plans it and does it, or `nightcrew task create --goal {ref.id}`.")
+    return 0
+
+
+@command.command("plan")
+@arguments.goal
+@options.local
+@options.json
+@click.pass_obj
+def plan_(terminal: Terminal, name: str | None, local: bool) -> int:
+    """Have the agent refine a goal into tasks.
+
+    \b
+    Example:
+      nightcrew goal plan goal-2
+    """
+    project = options.project(terminal, Access(local=local, online=True))
+    return _plan(terminal, project, goals.find(project.sync.start_writing(), name))
+
+
+def _plan(terminal: Terminal, project: Project, ref: TaskRef) -> int:
+    from nightcrew.cli.plan import report  # Planning is slow to import.
+    from nightcrew.cli.watching import watching
+    from nightcrew.flows.plan import plan_goal
+    from nightcrew.flows.run import Run
+
+    with watching(terminal) as observer:
+        summary = plan_goal(run := Run(project, observer), ref)
+    return report(terminal, run, summary, [], _as_json(project, project.sync.view(), ref))
+
+
+@command.command("list")
+@click.option("--all", "archived", is_flag=True, help="Archived ones too.")
+@options.local
+@options.json
+@click.pass_obj
+def list_(terminal: Terminal, archived: bool, local: bool) -> None:
+    """List goals, with their progress.
+
+    \b
+    Example:
+      nightcrew goal list --all
+    """
+    project = options.project(terminal, Access(local=local))
+    state = project.sync.view()
+    found = board.goal_facts(state, specs.steps(project, state))
+    shown = [each for each in found if archived or each["status"] != "archived"]
+    if terminal.wants_json:
+        terminal.json({"goals": found})
+    elif found:
+        terminal.table([board.goal_row(each) for each in shown])
+        if len(shown) < len(found):
+            terminal.say(Styled(f"{len(found) - len(shown):,} archived: --all shows them.", "dim"))
+    else:
+        terminal.say("No goals. `nightcrew goal create` makes one.")
+
+
+@command.command()
+@arguments.goal
+@options.local
+@options.json
+@click.pass_obj
+def show(terminal: Terminal, name: str | None, local: bool) -> None:
+    """Show a goal and its tasks.
+
+    \b
+    Example:
+      nightcrew goal show goal-2
+    """
+    project = options.project(terminal, Access(local=local))
+    state = project.sync.view()
+    facts = _as_json(project, state, ref := goals.find(state, name))
+    if terminal.wants_json:
+        terminal.json(facts)
+        return
+    goal, tasks = state.goal(ref), goals.tasks_by_goal(state)[ref]
+    terminal.say(Styled(f"{ref.id}  {goal.name}", "bold"))
+    terminal.say(f"{goal.status}{', current' * goal.current}, {goal.priority}  ", *board.bar(facts["progress"]))
+    board.section(terminal, "Description", goal.description)
+    board.section(terminal, "Reason", goal.reason)
+    terminal.say(
+        "\n", Styled("Tasks", "bold") if tasks else f"No tasks yet. `nightcrew goal plan {ref.id}` makes some."
+    )
+    board.show(terminal, ((each, state[each]) for each in tasks), "  ")
+
+
+@command.command()
+@arguments.goal
+@options.local
+@options.json
+@click.pass_obj
+def switch(terminal: Terminal, name: str | None, local: bool) -> None:
+    """Make a goal the current one. With no name, pick it from a list.
+
+    \b
+    Example:
+      nightcrew goal switch goal-2
+    """
+    project = options.project(terminal, Access(local=local, online=True))
+    if not name:
+        state = project.sync.view()
+        open_ones = ((ref, goal) for ref, goal in state.goals() if goal.status not in ("completed", "archived"))
+        choices = {str(ref): f"{ref.id}  {goal.name}" for ref, goal in open_ones}
+        name = picker.pick_name(terminal, "goal", choices, str(state.current_goal()))
+    _report(terminal, project, *flow.switch(project, name))
+
+
+def _add_move(verb: str, status: GoalStatus, summary: str) -> None:
+    @command.command(verb, help=f"{summary}\n\n\b\nExample:\n  nightcrew goal {verb} goal-2")
+    @arguments.goal
+    @click.option("--reason", default="", metavar="TEXT", help="Why.")
+    @options.local
+    @options.json
+    @click.pass_obj
+    def move(terminal: Terminal, name: str | None, reason: str, local: bool) -> None:
+        project = options.project(terminal, Access(local=local, online=True))
+        _report(terminal, project, *flow.move(project, name, status, reason, terminal.warn))
+
+
+_add_move("pause", "paused", "Keep runs from a goal's tasks.")
+_add_move("block", "blocked", "Mark a goal as waiting for something. Runs skip its tasks.")
+_add_move("resume", "active", "Make a goal active again.")
+_add_move("complete", "completed", "Mark a goal as reached.")
+_add_move("archive", "archived", "Put a goal away. Its tasks stay.")
+
+
+def _report(terminal: Terminal, project: Project, state: State, ref: TaskRef) -> None:
+    goal = state.goal(ref)
+    if terminal.wants_json:
+        terminal.json(_as_json(project, state, ref))
+    else:
+        terminal.say(Styled(ref.id, "bold"), f" is {goal.status}{' and current' * goal.current}: {goal.name}")
+
+
+def _as_json(project: Project, state: State, ref: TaskRef) -> dict[str, Any]:
+    facts = board.goal_facts(state, specs.steps(project, state))
+    return next(each for each in facts if (each["component"], each["id"]) == ref)

@@ -1,0 +1,135 @@
+"""`nightcrew spec`"""
+
+from typing import Any
+
+import click
+
+from nightcrew.cli import arguments, options
+from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.flows import specs
+from nightcrew.flows.project import Access, Project
+from nightcrew.model import layout
+from nightcrew.model.spec import Spec
+from nightcrew.model.task import SpecStatus, Task, TaskRef
+
+
+@click.group("spec")
+def command() -> None:
+    """Write and approve the specs that tasks' prompts quote.
+
+    A spec is draft, reviewing, approved or rejected. Edit its file in your checkout: the next command that writes
+    publishes the edit.
+
+    \b
+    Example:
+      nightcrew spec create web-3
+    """
+
+
+@command.command()
+@arguments.task
+@click.option("--lang", type=click.Choice(["en", "zh"], False), default="en", help="English or Chinese.")
+@options.local
+@options.json
+@click.pass_obj
+def create(terminal: Terminal, name: str, lang: str, local: bool) -> None:
+    """Fill a template from a task.
+
+    \b
+    Example:
+      nightcrew spec create web-3 --lang zh
+    """
+    project = options.project(terminal, Access(local=local, online=True))
+    ref, task = specs.create(project, name, lang)
+    if terminal.wants_json:
+        terminal.json(_as_json(project, ref, task))
+    else:
+        terminal.say(f"Created {project.root / layout.spec(*ref)}")
+        terminal.say(f"Next: fill it in, then `nightcrew spec validate {ref}`.")
+
+
+@command.command()
+@arguments.task
+@options.local
+@options.json
+@click.pass_obj
+def validate(terminal: Terminal, name: str, local: bool) -> int:
+    """Name each part that is missing or not filled in. Exits 1 if there is one.
+
+    \b
+    Example:
+      nightcrew spec validate web-3
+    """
+    project = options.project(terminal, Access(local=local))
+    state = project.sync.view()
+    missing = _spec(project, ref := state.find(name)).missing()
+    if terminal.wants_json:
+        terminal.json(_as_json(project, ref, state[ref]) | {"valid": not missing, "missing": missing})
+    else:
+        terminal.say(f"{layout.spec(*ref)} is {'not ' * bool(missing)}complete", *(f"\n  {each}" for each in missing))
+    return int(bool(missing))
+
+
+@command.command("list")
+@options.local
+@options.json
+@click.pass_obj
+def list_(terminal: Terminal, local: bool) -> None:
+    """List the specs.
+
+    \b
+    Example:
+      nightcrew spec list
+    """
+    project = options.project(terminal, Access(local=local))
+    state = project.sync.view()
+    texts = specs.read(project, [ref for ref, _ in state.tasks()])
+    found = [(ref, task, Spec.read(texts[ref])) for ref, task in state.tasks() if ref in texts]
+    facts: list[dict[str, Any]] = [
+        _as_json(project, r, t) | {"valid": not spec.missing(), "progress": spec.percent} for r, t, spec in found
+    ]
+    if terminal.wants_json:
+        terminal.json({"specs": facts})
+    elif facts:
+        terminal.table(
+            [
+                [Styled(str(ref), "bold"), each["status"], "valid" if each["valid"] else "unfilled", each["title"]]
+                for (ref, _, _), each in zip(found, facts, strict=True)
+            ]
+        )
+    else:
+        terminal.say("No specs. `nightcrew spec create ID` makes one.")
+
+
+def _add_decision(verb: str, status: SpecStatus, summary: str) -> None:
+    @command.command(verb, help=f"{summary}\n\n\b\nExample:\n  nightcrew spec {verb} web-3")
+    @arguments.task
+    @click.option("--reason", default="", metavar="TEXT", help="Why, for the history.")
+    @options.local
+    @options.json
+    @click.pass_obj
+    def decide(terminal: Terminal, name: str, reason: str, local: bool) -> None:
+        project = options.project(terminal, Access(local=local, online=True))
+        ref, task = specs.decide(project, name, status, reason)
+        if status != "rejected" and _spec(project, ref).missing():
+            terminal.warn(f"Parts of it are not filled in. `nightcrew spec validate {ref}` names them.")
+        if terminal.wants_json:
+            terminal.json(_as_json(project, ref, task))
+        else:
+            terminal.say("The spec of ", Styled(str(ref), "bold"), f" is {status}.")
+
+
+_add_decision("submit", "reviewing", "Publish a spec's edits, and mark it as ready for review.")
+_add_decision("approve", "approved", "Approve a spec, as `require_spec` asks.")
+_add_decision("reject", "rejected", "Reject a spec.")
+
+
+def _spec(project: Project, ref: TaskRef) -> Spec:
+    if (text := specs.read(project, [ref]).get(ref)) is None:
+        raise specs.no_spec(ref)
+    return Spec.read(text)
+
+
+def _as_json(project: Project, ref: TaskRef, task: Task) -> dict[str, Any]:
+    about = {"component": ref.component, "id": ref.id, "title": task.title}
+    return about | {"status": task.spec_status or "draft", "path": project.root / layout.spec(*ref)}
