@@ -143,7 +143,7 @@ def test_workflows_provide_the_toolchain_and_only_agents_get_the_cli(fresh):
 
 
 def test_questions_are_asked_on_a_terminal(fresh):
-    on_terminal(fresh, "init", "--forge=gitea", typed="docker\ny\n")
+    on_terminal(fresh, "init", "--forge=gitea", typed="\ndocker\ny\n")
     assert (job(fresh, PLANNING)["runs-on"], "schedule" in workflow(fresh, PLANNING)["on"]) == ("docker", True)
 
 
@@ -159,3 +159,28 @@ def test_runners_raises_the_limit_and_widens_the_development_workflow(repo, edit
     assert config.read_text().startswith("# Mine") == edited
     job = yaml.safe_load((repo.root / ".github/workflows/agent-development.yml").read_text())["jobs"]["develop"]
     assert job["strategy"] == {"fail-fast": False, "matrix": {"runner": [1, 2, 3]}}
+
+
+@pytest.mark.parametrize(
+    ("cli", "package", "key"),
+    [
+        ("claude", "@anthropic-ai/claude-code@", "ANTHROPIC_API_KEY"),
+        ("codex", "@openai/codex@", "CODEX_API_KEY"),
+        ("gemini", "@google/gemini-cli@", "GEMINI_API_KEY"),
+        ("opencode", "opencode-ai@", "OPENCODE_API_KEY"),
+    ],
+)
+def test_the_workflows_install_the_agent_and_give_it_its_key(fresh, cli, package, key):
+    assert key in fresh("init", "--agent", cli).stdout
+    development, testing = (json.dumps(job(fresh, name)) for name in (DEVELOPMENT, TEST_DEPLOY))
+    assert (package in development, f"secrets.{key}" in development) == (True, True)
+    assert "CURSOR" not in development
+    assert (package in testing, key in testing) == (False, False)
+
+
+def test_the_workflows_know_every_agent_of_the_config_and_what_notify_needs(repo):
+    repo.configure(agent={"fallback": ["codex"], "escalate": "gemini"}, review={"cli": "claude"}, notify="curl $HOOK")
+    repo("init")
+    development = json.dumps(job(repo, DEVELOPMENT))
+    for wanted in ("@openai/codex@", "gemini-cli@", "claude-code@", "secrets.HOOK", "secrets.GEMINI_API_KEY"):
+        assert wanted in development

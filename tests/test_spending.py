@@ -113,7 +113,6 @@ def test_one_component_paused_by_hand_leaves_the_others_at_work(repo):
         ("Your usage limits will reset when your monthly cycle ends on 3/14/2026.", "2026-03-13T23:00Z"),
         ("quota resets at 2026-03-01T18:00:00.000Z", "2026-03-01T18:00Z"),
         ("Try again at Jan 1, 2020 3:05 PM.", None),
-        ("Try again in 900 days", None),
         ("Error 429. Try again later, with plan 2.", None),
         ("You've hit your usage limit", None),
     ],

@@ -34,6 +34,10 @@ class QuotaSpent(Paused):
     """The agent's account has run dry. `until` is the reset time, if the CLI gave one."""
 
 
+class Busy(TryLater):
+    """The agent's service is rate-limited, overloaded or out of reach."""
+
+
 class ForgeError(TryLater):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)

@@ -14,6 +14,10 @@ class Request:
     workspace: Path
     scratch: Path
     """A private folder outside the workspace."""
+    isolated: bool = False
+    """It runs in nightcrew's sandbox, or on a CI runner."""
+    cost_left: float = 0
+    """Of today's cap, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,10 @@ class ToolEnded:
 class Used:
     tokens: int
     cost: float = 0
+    part: str = ""
+    """A later report on the same part replaces this one."""
+    whole: bool = False
+    """It replaces all earlier reports."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,17 @@ class Complained:
     """An error in the CLI's own words, which are never the model's or a tool's."""
 
     text: str
+
+
+@dataclass(frozen=True)
+class Failed:
+    """It counts unless the CLI goes on to work."""
+
+    fault: NightcrewError | None
+    """None for a failure that may be the task's."""
+    said: str = ""
+    final: bool = False
+    """The CLI is retrying in vain."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +81,7 @@ class Finished:
     ok: bool
 
 
-Event = Said | ToolStarted | ToolEnded | Used | Complained | Waiting | Finished
+Event = Said | ToolStarted | ToolEnded | Used | Complained | Failed | Waiting | Finished
 
 
 class Adapter(Protocol):
@@ -88,8 +107,8 @@ class Adapter(Protocol):
 
     def events(self, line: str) -> list[Event]: ...
 
-    def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
-        """For a run that did not finish well: the cause, if it was not the task's."""
+    def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
+        """For a run that did not finish well, and reported no fault: the cause, if it was not the task's."""
 
     def adapt(self, complaints: str) -> bool:
         """Change how the CLI is started, if that is what it complained of. Returns whether to start it again."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from nightcrew.agents import programs
 from nightcrew.agents.adapter import Event, Invocation, Request, Said, Used
 from nightcrew.config.environment import AGENT_KEYS
-from nightcrew.config.settings import AgentSettings
+from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent
 from nightcrew.model import layout
 from nightcrew.model.text import one_line
@@ -20,16 +20,18 @@ class Command:
     keys = AGENT_KEYS
     may_be_silent = True
 
-    def __init__(self, settings: AgentSettings, root: Path, environ: Mapping[str, str]) -> None:
-        self._settings, self._root, self._environ = settings, root, environ
+    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+        self._choice, self._root, self._environ = choice, root, environ
 
     def executable(self) -> list[str]:
-        if not self._settings.command:
+        if not self._choice.command:
             raise NeedsPerson(f'{layout.CONFIG}: cli = "command" needs `command = ["program", ...]` under [agent].')
-        return programs.configured(self._settings.command, self._root, self._environ)
+        return programs.configured(self._choice.command, self._root, self._environ)
 
     def invocation(self, request: Request) -> Invocation:
-        return Invocation(self.executable(), request.prompt, {"NIGHTCREW_MODEL": self._settings.model})
+        return Invocation(
+            [*self.executable(), *self._choice.args], request.prompt, {"NIGHTCREW_MODEL": self._choice.model}
+        )
 
     def probe(self, scratch: Path) -> None:
         return None
@@ -42,7 +44,7 @@ class Command:
                 return [Used(int(tokens), cost)]
         return [Said(line)]
 
-    def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
+    def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
         said = one_line(complaints[-400:], 400)
         if exit_code == os.EX_TEMPFAIL:
             return QuotaSpent(f"The agent program asks to be tried later. {said}")

@@ -20,7 +20,7 @@ from nightcrew.agents.adapter import (
     Used,
     Waiting,
 )
-from nightcrew.config.settings import AgentSettings
+from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
 from nightcrew.model.text import one_line
 from nightcrew.system.checkout import ANSWERS
@@ -64,13 +64,13 @@ class Cursor:
     variables = keys
     may_be_silent = False
 
-    def __init__(self, settings: AgentSettings, root: Path, environ: Mapping[str, str]) -> None:
-        self._settings, self._root, self._environ = settings, root, environ
+    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+        self._choice, self._root, self._environ = choice, root, environ
         self._reads_stdin = True
 
     def executable(self) -> list[str]:
-        if self._settings.command:
-            return programs.configured(self._settings.command, self._root, self._environ)
+        if self._choice.command:
+            return programs.configured(self._choice.command, self._root, self._environ)
         # Cursor's docs name two install folders, and a fresh shell has neither on PATH.
         home = self._environ.get("HOME", "")
         folders = f"{self._environ.get('PATH', '')}:{home}/.local/bin:{home}/.cursor/bin"
@@ -81,7 +81,7 @@ class Cursor:
 
     def invocation(self, request: Request) -> Invocation:
         argv = [*self.executable(), "-p", "--output-format", "stream-json", "--force", "--trust"]
-        argv += ["--model", self._settings.model, "--workspace", str(request.workspace)]
+        argv += ["--model", self._choice.model, "--workspace", str(request.workspace), *self._choice.args]
         env = self._own_env(request.scratch)
         # Without this file Cursor uploads the repository for indexing.
         no_indexing = request.workspace / ".cursorindexingignore"
@@ -128,7 +128,7 @@ class Cursor:
                 return [Complained(str(event.get("error") or event.get("message") or ""))]
         return []
 
-    def fault(self, exit_code: int | None, complaints: str) -> NightcrewError | None:
+    def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
         for pattern, kind, advice in _FAULTS:
             for line in complaints.splitlines():
                 if re.search(pattern, line, re.I):

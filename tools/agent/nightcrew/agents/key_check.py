@@ -24,8 +24,8 @@ def check_key(adapter: Adapter, env: Mapping[str, str], secrets: Secrets, scratc
             if time.monotonic() > deadline:
                 process.stop()
     text = plain(said.decode(errors="replace"))
-    if fault := adapter.fault(process.exit_code, text):
+    if fault := adapter.fault(process.exit_code, text, worked=False):
         raise fault
     if process.exit_code:
         raise NeedsPerson(f"`{' '.join(probe.argv)}` failed. Run it by hand to see why. It said: {one_line(text, 400)}")
-    return "installed, and it has a key"
+    return "installed, and it has a key or a login"

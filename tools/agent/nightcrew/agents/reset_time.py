@@ -13,15 +13,13 @@ _DATE = re.compile(
     rf"{_CUE}(?:[^\n]*?\b(?:at|on)\b)?:? ([^\n(\"]*?\d[^\n(\"]*?)(?:\. |\.?$|\"| ?\(([\w/+-]+)\)| or )", re.I | re.M
 )
 _LOOKS_LIKE_A_TIME = re.compile(r"\d(?:[:/-]\d| ?[ap]m\b)|\b(?:jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|dec)", re.I)
-# No plan's period is longer, so a later time is a misreading.
-_FARTHEST = timedelta(days=35)
 
 
 def reset_time(text: str, now: datetime) -> datetime | None:
     """A time without a zone is in that of `now`. None unless it lies ahead."""
     for line in text.splitlines():
         with suppress(ValueError, OverflowError):
-            if (found := _read(line[:2000], now)) and now < found <= now + _FARTHEST:
+            if (found := _read(line[:2000], now)) and now < found:
                 return found.astimezone(UTC)
     return None
 

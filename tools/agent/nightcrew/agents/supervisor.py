@@ -11,6 +11,7 @@ from nightcrew.agents.adapter import (
     Adapter,
     Complained,
     Event,
+    Failed,
     Finished,
     Request,
     Said,
@@ -46,6 +47,7 @@ class AgentRun:
     """What an agent has done so far."""
 
     started: float = field(default_factory=time.monotonic)
+    name: str = ""
     action: str = ""
     last_words: str = ""
     complaints: str = ""
@@ -87,7 +89,9 @@ class _Watch:
         self._last_sign = time.monotonic()
         self._open_calls: dict[str, float] = {}
         self._finished_at: float | None = None
-        self.finished_well = False
+        self._parts: dict[str, int] = {}
+        self._hopeless = self.finished_well = False
+        self.failure: NightcrewError | None = None
 
     def hear(self, output: Output) -> None:
         text = output.data.decode(errors="replace")
@@ -105,15 +109,24 @@ class _Watch:
 
     def _apply(self, event: Event) -> None:
         run = self._run
+        if isinstance(event, Said | ToolStarted):
+            self.failure = None
         match event:
             case Said(text) if text.strip():
                 run.last_words = run.action = text[-_KEPT_CHARACTERS:]
             case ToolStarted(call, action):
-                self._open_calls[call], run.action = time.monotonic(), action[:500]
+                self._open_calls[call], run.action = time.monotonic(), action[:500] or run.action
             case ToolEnded(call):
                 self._open_calls.pop(call, None)
-            case Used(tokens, cost):
-                run.tokens, run.cost = run.tokens + tokens, run.cost + cost
+            case Used(tokens, cost, whole=True):
+                run.tokens, run.cost = tokens or run.tokens, cost or run.cost
+            case Used(tokens, cost, part):
+                run.tokens, run.cost = run.tokens + tokens - self._parts.get(part, 0), run.cost + cost
+                self._parts |= {part: tokens} if part else {}
+            case Failed(fault, said, final):
+                self._note_failure(fault)
+                self._apply(Complained(said))
+                self._hopeless |= final
             case Complained(text) if text.strip():
                 run.complaints = f"{run.complaints}{plain(text[-_KEPT_CHARACTERS:])}\n"[-_KEPT_CHARACTERS:]
             case Waiting():
@@ -121,8 +134,15 @@ class _Watch:
             case Finished(ok):
                 self.finished_well, self._finished_at = ok, time.monotonic()
 
+    def _note_failure(self, fault: NightcrewError | None) -> None:
+        """An earlier event may have named the quota's reset time, where the last says only 429."""
+        if not (isinstance(self.failure, QuotaSpent) and self.failure.until and isinstance(fault, TryLater)):
+            self.failure = fault
+
     def is_over(self, overdrawn: Callable[[], TryLater | None]) -> bool:
         now = time.monotonic()
+        if self._hopeless:
+            return True
         if self._finished_at is not None:
             return now - self._finished_at > _LINGER_SECONDS
         # A CLI that reports its usage only at the end would be cut off for nothing.
@@ -164,7 +184,7 @@ class Supervisor:
                 run.complaints = ""
                 finished_well = self._once(run, request, env, timeouts, file)
         if not finished_well and not run.fault:
-            run.fault = self.adapter.fault(run.exit_code, run.complaints)
+            run.fault = self.adapter.fault(run.exit_code, run.complaints, worked=not run.was_silent)
         if isinstance(run.fault, QuotaSpent) and not run.fault.until:
             run.fault.until = reset_time(run.complaints, datetime.now().astimezone())
         if not run.fault and run.timeout and run.action == _RECONNECTING:
@@ -189,4 +209,5 @@ class Supervisor:
                 if not ended and (ended := watch.is_over(self.overdrawn)):
                     process.stop()
         run.exit_code = None if ended else process.exit_code
+        run.fault = None if watch.finished_well else run.fault or watch.failure
         return watch.finished_well

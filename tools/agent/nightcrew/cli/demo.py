@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from nightcrew.agents.choice import ADAPTERS
+from nightcrew.agents.registry import ADAPTERS
 from nightcrew.cli import board, options
 from nightcrew.cli.plan import plan_and_report
 from nightcrew.cli.run import run_and_report

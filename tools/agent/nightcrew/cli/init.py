@@ -6,22 +6,26 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
-from nightcrew.agents.choice import ADAPTERS
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.config.roster import Roster
+from nightcrew.config.settings import CLIS
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows import projects
 from nightcrew.flows.setup import record
 from nightcrew.flows.setup.init import Initialised, find_forge, init
 from nightcrew.flows.setup.record import Choices, Record
+from nightcrew.flows.setup.workflows import secret_keys
 from nightcrew.model import layout, reading
 from nightcrew.model.text import counted
 from nightcrew.system.repository import Repository
 
+_AGENTS = [name for name in CLIS if name != "command"]
 _FORGES = {"github": "GitHub", "forgejo": "Forgejo", "gitea": "Gitea", "": "none recognised"}
 
 
 @click.command("init")
+@click.option("--agent", type=click.Choice(_AGENTS, False), help="The agent CLI.  [default: cursor]")
 @click.option("--forge", type=click.Choice(["github", "forgejo", "gitea"], False), help="If it is not found.")
 @click.option("--runs-on", metavar="LABEL", help="The runner's label.  [default: ubuntu-latest]")
 @click.option("--image", metavar="IMAGE", help="A container image for the jobs.")
@@ -51,9 +55,9 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
     values["forge"] = values["forge"] or find_forge(repository, terminal.environ)
     first_time = not (repository.root / record.PATH).exists()
     if first_time and not yes and terminal.is_interactive:
-        values |= _ask(values, given)
+        values |= _ask(values, given, has_config=(repository.root / layout.CONFIG).exists())
     choices = _checked(values)
-    done = init(repository, choices, force=force, sets_limit="runners" in given)
+    done = init(repository, choices, force=force, typed=given.keys())
     for warning in done.warnings:
         terminal.warn(warning)
     if terminal.wants_json:
@@ -74,8 +78,10 @@ def _show_workspace(terminal: Terminal, defaults: Path) -> None:
         terminal.say("Next: `nightcrew project create NAME`, or `nightcrew init` in a repository.")
 
 
-def _ask(values: dict[str, object], given: dict[str, object]) -> dict[str, object]:
+def _ask(values: dict[str, object], given: dict[str, object], *, has_config: bool) -> dict[str, object]:
     answers: dict[str, object] = {}
+    if "agent" not in given and not has_config:
+        answers["agent"] = click.prompt("Which agent?", "cursor", type=click.Choice(_AGENTS, False))
     if values["forge"] in ("forgejo", "gitea") and "runs_on" not in given:
         answers["runs_on"] = click.prompt("Which label does your runner have?", default=values["runs_on"])
     if values["forge"] and "schedule" not in given:
@@ -112,7 +118,7 @@ def _show(terminal: Terminal, done: Initialised, choices: Choices) -> None:
 
 
 def _show_next_steps(terminal: Terminal, done: Initialised, repository: Repository) -> None:
-    keys = ADAPTERS[done.settings.agent.cli](done.settings.agent, repository.root, {}).variables
+    keys = secret_keys(Roster(done.settings).main, repository.root)
     steps = [
         f"Read {layout.CONFIG}, and list what you want in tasks.md.",
         "Commit and push.",

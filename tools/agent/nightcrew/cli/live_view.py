@@ -56,7 +56,7 @@ class LiveView:
         tokens = activity.tokens + (agent.tokens if agent else 0)
         facts = (
             activity.attempt and f"attempt {activity.attempt}",
-            activity.step,
+            f"{activity.step} {agent.name}" if agent else activity.step,
             span(int(now - activity.since)),
             counted(tokens, "token") if tokens else "",
             agent.action if agent else "",

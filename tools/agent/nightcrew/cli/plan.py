@@ -50,6 +50,8 @@ def plan_and_report(
         run = Run(project, observer)
         summary = plan(run, names, force=force)
         started = after_planning(run, names, stopped=summary.stop is not None) if chain else []
+        if summary.exit_code in (1, 2):
+            run.notifier.command_needs_person("plan", str(summary.stop or "A plan stayed invalid."), summary.exit_code)
     return report(terminal, run, summary, started)
 
 

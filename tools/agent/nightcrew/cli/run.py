@@ -7,9 +7,11 @@ import click
 from nightcrew.cli import arguments, options, run_summary
 from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
+from nightcrew.errors import NightcrewError
 from nightcrew.flows.chain import after_development
 from nightcrew.flows.develop import Scope, develop, preview
 from nightcrew.flows.liveness import Liveness
+from nightcrew.flows.outcome import Summary
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.run import Run
 
@@ -66,7 +68,12 @@ def command(
 def run_and_report(terminal: Terminal, project: Project, scope: Scope, *, chain: bool = False, **how: Any) -> int:
     with watching(terminal) as observer:
         run = Run(project, observer)
-        summary = develop(run, scope, **how)
+        try:
+            summary = develop(run, scope, **how)
+        except NightcrewError as stop:
+            run.notifier.run_ended(Summary(stop=stop))
+            raise
         started = after_development(run, scope.names, summary) if chain else []
+        run.notifier.run_ended(summary)
     run_summary.show(terminal, summary, started, run.logs if run.logs.exists() else None)
     return summary.exit_code

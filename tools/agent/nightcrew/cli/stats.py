@@ -42,35 +42,43 @@ def command(terminal: Terminal, component: str | None, local: bool) -> None:
     if terminal.wants_json:
         by_task = [{"component": ref.component, "id": ref.id, **asdict(t)} for ref, t in spending.by_task.items()]
         by_day = [{"day": day, **asdict(totals)} for day, totals in sorted(spending.by_day.items())]
+        by_agent = [
+            {"cli": cli, "model": model, **asdict(totals), "first_try": tally.first_try((cli, model))}
+            for (cli, model), totals in sorted(spending.by_agent.items())
+        ]
         totals = {"spend": asdict(spending.total), "planning": asdict(spending.planning)}
-        terminal.json(tally.figures | totals | {"by_task": by_task, "by_day": by_day})
+        terminal.json(tally.figures | totals | {"by_task": by_task, "by_day": by_day, "by_agent": by_agent})
     else:
         _show_tally(terminal, tally.figures)
-        _show_spending(terminal, state, spending)
+        _show_spending(terminal, state, spending, tally)
 
 
 def _show_tally(terminal: Terminal, figures: dict[str, Any]) -> None:
     def listing(counts: dict[str, int]) -> str:
         return ", ".join(f"{count:,} {name.replace('by_hand', 'by hand')}" for name, count in counts.items() if count)
 
-    first = figures["first_try"]
     rows = {
         "Tasks": f"{figures['tasks']:,}" + (f": {listing(figures['counts'])}" if figures["tasks"] else ""),
         "Priorities": listing(figures["priorities"]),
         "Categories": listing(figures["categories"]),
         "Grades": listing(figures["grades"]),
-        "First try": f"{first['rate']:.0%}: {first['landed']:,} of {first['of']:,}" if first["of"] else "",
+        "First try": _rate(figures["first_try"]),
     }
     terminal.table([[Styled(heading, "bold"), text] for heading, text in rows.items() if text], cut=False)
     terminal.say()
 
 
-def _show_spending(terminal: Terminal, state: State, spending: Spending) -> None:
+def _show_spending(terminal: Terminal, state: State, spending: Spending, tally: Tally) -> None:
     if not spending.total.agent_runs:
         terminal.say("No agent has run yet.")
         return
     days = [_row(day, totals) for day, totals in sorted(spending.by_day.items())[-_LISTED:]]
     terminal.table([_heading("By day (UTC)"), *days, _row("all days", spending.total)])
+    agents = [
+        _row(":".join(each), totals, _rate(tally.first_try(each))) for each, totals in sorted(spending.by_agent.items())
+    ]
+    terminal.say()
+    terminal.table([_heading("By agent", "first try"), *agents])
     dearest = sorted(spending.by_task.items(), key=lambda each: (-each[1].cost, -each[1].tokens, -each[1].seconds))
     tasks = [_row(str(ref), totals, state[ref].title if ref in state else "") for ref, totals in dearest[:_LISTED]]
     planning = [_row("planning", spending.planning)] if spending.planning.agent_runs else []
@@ -80,8 +88,12 @@ def _show_spending(terminal: Terminal, state: State, spending: Spending) -> None
         terminal.say(Styled(f"These are the last {_LISTED} days and the dearest tasks. --json lists all.", "dim"))
 
 
-def _heading(title: str) -> list[Part]:
-    return [Styled(word, "bold") for word in (title, "agent runs", "tokens", "cost", "time", "")]
+def _rate(first: dict[str, Any]) -> str:
+    return f"{first['rate']:.0%}: {first['landed']:,} of {first['of']:,}" if first["of"] else ""
+
+
+def _heading(title: str, last: str = "") -> list[Part]:
+    return [Styled(word, "bold") for word in (title, "agent runs", "tokens", "cost", "time", last)]
 
 
 def _row(name: str, totals: Totals, title: str = "") -> list[Part]:

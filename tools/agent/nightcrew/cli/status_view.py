@@ -86,7 +86,15 @@ def _claim_json(state: State, lease: Lease) -> dict[str, Any]:
 
 
 def _pauses(state: State, names: list[str]) -> list[Paused]:
-    return [*filter(None, (pause.by_quota(state), *(pause.by_person(state, name) for name in names)))]
+    return [
+        *filter(
+            None,
+            (
+                *(pause.by_quota(state, [agent]) for agent in pause.paused_agents(state)),
+                *(pause.by_person(state, name) for name in names),
+            ),
+        )
+    ]
 
 
 def as_json(project: Project, state: State, component: str | None) -> dict[str, Any]:

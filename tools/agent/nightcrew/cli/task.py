@@ -103,7 +103,7 @@ def show(terminal: Terminal, name: str, local: bool) -> None:
     if terminal.wants_json:
         terminal.json(board.as_json(ref, task) | {"progress": percent})
         return
-    facts = {"attempts": str(task.attempts), "category": task.category, "assignee": task.assignee}
+    facts = {"attempts": str(task.attempts), "category": task.category, "assignee": task.assignee, "model": task.model}
     terminal.say(Styled(f"{ref}  {task.title}", "bold"))
     terminal.say(
         board.status_of(task), f", {percent}%, {task.priority}", *(f", {k}: {v}" for k, v in facts.items() if v)

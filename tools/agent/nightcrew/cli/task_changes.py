@@ -22,6 +22,7 @@ _FIELDS = (
     click.option("--priority", metavar="P0..P3", help="P0 is taken first. A new task has P2."),
     click.option("--assignee", metavar="NAME", help="A person. No run takes their tasks."),
     options.goal("The goal that it serves."),
+    click.option("--model", metavar="[CLI:]ID", help="In place of the configured one."),
     click.option("--acceptance", "acceptance_criteria", multiple=True, metavar="TEXT", help="May be repeated."),
     click.option(
         "--depends-on",

@@ -42,6 +42,8 @@ def command(terminal: Terminal, /, component: str | None, since: str, deploy: bo
     with watching(terminal) as observer:
         run = Run(project, observer)
         summary = test_and_deploy(run, Wish(project.components.select(component), since, force or named, deploy))
+        if summary.exit_code in (1, 2):
+            run.notifier.command_needs_person("test", summary.trouble, summary.exit_code)
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:

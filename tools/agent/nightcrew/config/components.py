@@ -76,7 +76,7 @@ def _component(name: str, table: ComponentSettings, paths: dict[str, str], packa
         for other in paths
         if other != name and (paths[other] in package.uses_paths or packages[other].name in package.uses_names)
     ]
-    values |= table.model_dump(exclude_unset=True) | {"path": paths[name]}
+    values |= table.model_dump(exclude_unset=True, exclude={"agent"}) | {"path": paths[name]}
     values |= {key: tuple(value) for key, value in values.items() if isinstance(value, list)}
     return Component(name, **values)
 

@@ -1,5 +1,6 @@
 """Which environment variables reach the agent and the gates, and which values are secret."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -11,6 +12,7 @@ FORGE_TOKENS = ("NIGHTCREW_FORGE_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
 AGENT_KEYS = (
     *("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
     *("CLAUDE_CODE_OAUTH_TOKEN", "OPENAI_API_KEY", "CODEX_API_KEY", "GEMINI_API_KEY", "GOOGLE_API_KEY"),
+    *("GOOGLE_GENERATIVE_AI_API_KEY", "OPENCODE_API_KEY"),
 )
 _FORGE_CREDENTIALS = (
     *FORGE_TOKENS,
@@ -50,10 +52,17 @@ class Environment:
     variables: Mapping[str, str]
     pass_env: Collection[str]
     deploy_env: Collection[str]
+    notify_env: Collection[str]
 
-    def for_agent(self, own: Collection[str]) -> dict[str, str]:
-        """`own` names the CLI's key and settings."""
-        return self._select([*ALLOWED, *self.pass_env, *own], withheld=set(self.deploy_env) - set(own))
+    def for_agent(self, own: Collection[str], agent_keys: Collection[str]) -> dict[str, str]:
+        """`own` names the CLI's key and settings, and `agent_keys` the keys of all the run's CLIs."""
+        # Two CLIs may be given one key under two names.
+        mine = {self.variables.get(name) for name in own}
+        others = (name for name in agent_keys if self.variables.get(name) not in mine)
+        return self._select([*ALLOWED, *self.pass_env, *own], withheld={*self.deploy_env, *others} - set(own))
+
+    def for_notify(self) -> dict[str, str]:
+        return self._select(["*"], withheld=AGENT_KEYS)
 
     def for_gates(self, agent_keys: Collection[str]) -> dict[str, str]:
         return self._select([*ALLOWED, *self.pass_env], withheld=[*self.deploy_env, *agent_keys])
@@ -80,12 +89,19 @@ class Environment:
         for name, value in self.variables.items():
             # Deploy settings include host and stage names, which are ordinary words in code.
             for_deploy = name in self.deploy_env and (len(value) >= 12 or looks_secret(name, "x" * 12))
-            if name in named or for_deploy or looks_secret(name, value):
+            for_notify = name in self.notify_env and len(value) >= 12
+            if name in named or for_notify or for_deploy or looks_secret(name, value):
                 values.append(value)
             values += url_passwords(value)
         for content in (content for source in copies for content in _contents(source)):
             values += credentials_in(content.decode("utf-8-sig", errors="replace"))
         return Secrets(values)
+
+
+def named_in(command: str) -> list[str]:
+    """The variables that a shell command takes from outside, beyond those that every command gets."""
+    names = dict.fromkeys(re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", command))
+    return [name for name in names if name not in (*ALLOWED, "PWD") and not name.startswith(("GITHUB_", "RUNNER_"))]
 
 
 def _contents(source: Path | bytes) -> list[bytes]:

@@ -85,14 +85,18 @@ def _read(path: Path, name: str) -> dict[str, Any]:
 
 def _usable_defaults(path: Path, project: Settings) -> dict[str, Any]:
     values = _read(path, str(path))
-    if others := sorted(values.keys() - {"version", "agent", "limits", "work_dir"}):
+    if others := sorted(values.keys() - {"version", "agent", "limits", "work_dir", "notify"}):
         raise reading.BadFile(
-            str(path), f"{others[0]} is no default. Only [agent], [limits] and work_dir are. Remove it."
+            str(path), f"{others[0]} is no default. Only [agent], [limits], work_dir and notify are. Remove it."
         )
     cli = _layered([], values, str(path)).agent.cli
     # One CLI's model and command mean nothing to another.
     if "cli" in project.agent.model_fields_set and project.agent.cli != cli and "agent" in values:
-        values["agent"] = {key: v for key, v in values["agent"].items() if key not in ("cli", "model", "command")}
+        values["agent"] = {
+            key: v
+            for key, v in values["agent"].items()
+            if key not in ("cli", "model", "command", "args", "escalate", "planning")
+        }
     return values
 
 

@@ -1,18 +1,25 @@
 """The keys of ai_docs/agent/config.toml."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from nightcrew.config.units import Argv, Branch, Duration, InnerPath, Lower, Many, Names, Size
-from nightcrew.model.document import FORMAT_VERSION, Command
+from nightcrew.model.document import FORMAT_VERSION, Command, Model
 from nightcrew.model.text import did_you_mean
 
 Positive = Annotated[int, Field(ge=1)]
 Cap = Annotated[int, Field(ge=0)]
 
+_Cli = Literal["cursor", "claude", "codex", "gemini", "opencode", "command"]
+Cli = Annotated[_Cli, Lower]
+CLIS: tuple[str, ...] = get_args(_Cli)
 RESERVED_NAMES = ("all", "prompts")
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
 
 
 class UnknownKey(ValueError):
@@ -43,10 +50,33 @@ def _advice(key: str, known: list[str]) -> str:
     return did_you_mean(key, known) or f" The keys there are: {', '.join(known)}."
 
 
+class Override(Table):
+    """What is left out stays as under [agent]. As one word it is CLI, CLI:MODEL or MODEL."""
+
+    cli: Cli | None = None
+    model: Model = ""
+    command: Argv | None = None
+    args: Argv | None = None
+    fallback: Annotated[list["Override"], BeforeValidator(_as_list)] | None = None
+    escalate: "Override | None" = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_word(cls, data: Any) -> Any:
+        if not isinstance(data, str):
+            return data
+        cli, _, model = data.partition(":")
+        return {"cli": cli, "model": model} if cli.strip().lower() in CLIS else {"model": data}
+
+
 class AgentSettings(Table):
-    cli: Annotated[Literal["cursor", "command"], Lower] = "cursor"
-    model: Command = "auto"
+    cli: Cli = "cursor"
+    model: Model = "auto"
     command: Argv = Field(default_factory=list)
+    args: Argv = Field(default_factory=list)
+    fallback: Annotated[list[Override], BeforeValidator(_as_list)] | None = None
+    escalate: Override | None = None
+    planning: Override | None = None
     pass_env: Names = Field(default_factory=list)
     sandbox: bool = False
     sandbox_caches: Annotated[list[Command], Many] = Field(default_factory=list)
@@ -68,6 +98,7 @@ class Limits(Table):
     gate_timeout: Duration = 30 * 60
     stale_after: Duration = 2 * 3600
     outage_timeout: Duration | None = None
+    busy_wait: Duration = 20
     quota_pause: Duration = 15 * 60
 
 
@@ -86,6 +117,7 @@ class ComponentSettings(Table):
     serial_gates: bool = False
     require_evidence: Annotated[Literal["checked", "proven"], Lower] = "checked"
     require_spec: bool = False
+    agent: Override | None = None
 
 
 class Settings(Table):
@@ -99,6 +131,8 @@ class Settings(Table):
     bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"
     work_dir: str = ""
     branch_pattern: str = "*{id}*"
+    notify: Command = ""
+    review: Override | None = None
     agent: AgentSettings = AgentSettings.model_construct()
     limits: Limits = Limits.model_construct()
     components: dict[str, ComponentSettings] = Field(default_factory=dict)

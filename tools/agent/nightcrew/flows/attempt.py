@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 from nightcrew.agents.supervisor import AgentRun
+from nightcrew.config.roster import Choice
 from nightcrew.flows import prompts
 from nightcrew.flows.hold import Hold
+from nightcrew.flows.persistence import persist
 from nightcrew.flows.snapshot import with_edits
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.baseline import unusable
@@ -17,20 +19,26 @@ class Attempt:
     def __init__(self, worker: Worker, hold: Hold, work: Work, instructions: str) -> None:
         self._worker, self._hold, self._instructions = worker, hold, instructions
         self._run, self._project = worker.run, worker.run.project
+        self._lineup = self._project.roster.for_task(hold.ref.component, hold.task, hold.task.attempts)
         self.work = work
         """The latest, even after an interruption."""
 
     def make(self) -> None:
-        while True:
-            agent, left_something = self._run_agent(self._prepare())
-            # To stand by one's earlier work is an answer too.
-            stands_by = not self.work.is_empty and bool(self._hold.task.feedback) and agent.exit_code == 0
-            if left_something or not agent.was_silent or (stands_by and self._run.adapter.may_be_silent):
-                self._hold.note(self.work, finished=True)
-                return
-            self._hold.note(self.work)
+        hold, choice = self._hold, self._hold.choice
+        assert choice
+        while not persist(self._worker, self._lineup, choice, self._try, hold.pay):
+            choice = hold.pay(self._lineup)
+
+    def _try(self, choice: Choice) -> bool:
+        """Returns whether the agent answered at all."""
+        agent, left_something = self._run_agent(choice, self._prepare())
+        # To stand by one's earlier work is an answer too.
+        stands_by = not self.work.is_empty and bool(self._hold.task.feedback) and agent.exit_code == 0
+        answered = left_something or not agent.was_silent or (stands_by and self._run.agents[choice].may_be_silent)
+        self._hold.note(self.work, finished=answered)
+        if not answered:
             self._worker.excuse_silence(agent)
-            self._hold.start_again(charge=False)
+        return answered
 
     def _prepare(self) -> str:
         """Give the agent its earlier work, less what it may not change. Returns the files as it finds them."""
@@ -49,14 +57,14 @@ class Attempt:
                 raise unusable(setup)
         return worker.clone.snapshot() if needed else self.work.commit
 
-    def _run_agent(self, before: str) -> tuple[AgentRun, bool]:
+    def _run_agent(self, choice: Choice, before: str) -> tuple[AgentRun, bool]:
         worker, hold, run = self._worker, self._hold, self._run
         prompt = prompts.for_development(self._project, self._instructions, hold.ref, hold.task, self.work)
         in_clone = InClone(place=worker.place, before=before)
         hold.note(self.work, in_clone=in_clone)
-        agent = hold.ledger.open(hold.task.attempts)
+        agent = hold.ledger.open(hold.task.attempts, choice, self._lineup, "attempt")
         try:
-            worker.ask(agent, prompt, self._variables())
+            worker.ask(choice, agent, prompt, hold.variables("develop"))
             check_space(worker.clone.path, agent.complaints)
             hold.note(self.work, in_clone=in_clone, finished=not agent.was_silent)
         finally:
@@ -65,11 +73,3 @@ class Attempt:
             )
             hold.snapshot_taken(self.work)
         return agent, left_something
-
-    def _variables(self) -> dict[str, str]:
-        return {
-            "NIGHTCREW_ROLE": "develop",
-            "NIGHTCREW_COMPONENT": self._hold.ref.component,
-            "NIGHTCREW_TASK": self._hold.ref.id,
-            "NIGHTCREW_ATTEMPT": str(self._hold.task.attempts),
-        }

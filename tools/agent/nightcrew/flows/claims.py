@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from statistics import median
 
+from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson, TryLater
 from nightcrew.flows.keeping import keep
 from nightcrew.flows.liveness import Liveness
@@ -21,7 +22,7 @@ from nightcrew.judge.verdict import Stalled
 from nightcrew.model import layout
 from nightcrew.model.claim import Claim, free
 from nightcrew.model.result import Result
-from nightcrew.model.schedule import Schedule
+from nightcrew.model.schedule import Schedule, unmet
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import listed
@@ -44,6 +45,8 @@ class Claimed:
     """Work for the agent to carry on from."""
     unused: Work | None
     """What an earlier run left on this machine only, and this one does not take up."""
+    choice: Choice | None
+    """The agent that is paid for."""
 
 
 @dataclass
@@ -106,25 +109,34 @@ class Claims:
     def pick(self, transaction: Transaction) -> Pick:
         """Part of a transaction, so it may run again. `accept` must follow within the same turn at the store."""
         state, pick = transaction.state, Pick(transaction)
-        while self._may_take_more():
-            if not (ref := next(self._order(transaction), None)):
-                pick.refusal = self._schedule.paused(state, self._taken)
-                break
-            task, (left, is_current) = state[ref], self._memos.usable(state, ref)
-            memo = left if is_current else None
-            finished = self._finished(task, memo)
-            if not finished and task.attempts - bool(memo and memo.refund) >= self._run.limits.max_retries:
-                pick.spent.append(_give_up(state, ref))
-                pick.unkept |= {ref: left.work} if left else {}
-                continue
-            if not finished and (refusal := self._run.budget.refusal(state)):
-                pick.refusal = refusal
-            elif ref.component in self._vetted and self._can_judge(ref, task):
-                pick.claimed = self._claim(transaction, ref, finished, memo, left)
-            else:
-                pick.unvetted = True
-            break
+        if not self._may_take_more():
+            return pick
+        for ref in (ref for ref in self._order(transaction) if not unmet(state, ref)):
+            if self._consider(pick, ref):
+                return pick
+        pick.refusal = pick.refusal or self._schedule.paused(state, self._taken)
         return pick
+
+    def _consider(self, pick: Pick, ref: TaskRef) -> bool:
+        """Returns whether to look no further."""
+        project, state = self._run.project, pick.seen.state
+        task, (left, is_current) = state[ref], self._memos.usable(state, ref)
+        memo = left if is_current else None
+        finished, used = self._finished(task, memo), task.attempts - bool(memo and memo.refund)
+        if not finished and used >= self._run.limits.max_retries:
+            pick.spent.append(_give_up(state, ref))
+            pick.unkept |= {ref: left.work} if left else {}
+            return False
+        lineup = project.roster.for_review() if finished else project.roster.for_task(ref.component, task, used + 1)
+        if lineup and (refusal := project.refusal(state, lineup)):
+            pick.refusal = pick.refusal or refusal
+            return False
+        pick.refusal = None
+        if ref.component in self._vetted and self._can_judge(ref, task):
+            pick.claimed = self._claim(pick.seen, ref, finished, memo, left)
+        else:
+            pick.unvetted = True
+        return True
 
     def accept(self, pick: Pick) -> None:
         self._summary.outcomes += [self._with_work(each, pick.unkept.get(each.ref)) for each in pick.spent]
@@ -205,12 +217,12 @@ class Claims:
             state.update(ref, takeovers=task.takeovers + (not owed))
         elif not owed:
             claim.charge(state)
-        if not finished:
-            self._run.budget.count_agent_run(state, ref.component)
+        lineup = self._run.project.roster.for_task(ref.component, task, state[ref].attempts)
+        choice = None if finished else self._run.agents.pay(state, ref.component, lineup)
         for usage in memo.usage if memo else ():
             usage.record(state, *ref)
         transaction.subject = f"{transaction.subject}, claim {ref}" if transaction.landing else f"claim {ref}"
-        return Claimed(claim, state[ref], base, finished, begun, unused)
+        return Claimed(claim, state[ref], base, finished, begun, unused, choice)
 
     def _vet_once(self, worker: Worker, seen: Transaction) -> None:
         """One worker tries the base for all. The others look again when it is done."""
@@ -238,7 +250,8 @@ class Claims:
                     f"There is nothing to judge {ref} by. Set `test` under [components.{ref.component}] "
                     f"in {layout.CONFIG}, or give the task a `verify` command."
                 )
-        run.adapter.executable()
+            run.agents.check_installed(run.project.roster.for_task(ref.component, state[ref], run.limits.max_retries))
+        run.agents.check_installed(run.project.roster.for_review())
         if run.project.settings.landing == "pull_request" and not (run.project.forge and run.project.forge.token):
             raise NeedsPerson(
                 'landing = "pull_request" needs a remote on a forge, and NIGHTCREW_FORGE_TOKEN. '

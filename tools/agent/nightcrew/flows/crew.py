@@ -17,7 +17,7 @@ class Crew:
         self._run, self._claims, self._summary, self._instructions = run, claims, summary, instructions
         self._waits = waits
         self._news = threading.Event()
-        self._told = ""
+        self._told, self._notified = "", 0
 
     def work(self, jobs: int) -> None:
         with ThreadPoolExecutor(jobs) as pool:
@@ -25,9 +25,17 @@ class Crew:
             while wait(shifts, timeout=0.1).not_done:
                 if self._news.is_set():
                     self._news.clear()
+                    self._notify()
                     self._run.tracker.update_in_passing()
+        self._notify()
         for shift in shifts:
             shift.result()
+
+    def _notify(self) -> None:
+        news = self._summary.outcomes[self._notified :]
+        self._notified += len(news)
+        for outcome in (each for each in news if each.task.needs_person):
+            self._run.notifier.task_needs_person(outcome)
 
     def _shift(self) -> None:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from nightcrew.config.roster import Choice, Lineup
 from nightcrew.errors import NightcrewError
 from nightcrew.flows.claims import Claimed
 from nightcrew.flows.ledger import Ledger
@@ -27,6 +28,8 @@ class Hold:
         self._run, self.claim, self.ref = run, claimed.claim, claimed.claim.ref
         self.task = claimed.task
         """As of the last transaction."""
+        self.choice = claimed.choice
+        """The agent that is paid for."""
         self.ledger = Ledger(run, *self.ref)
         self.has_lock = run.project.components[self.ref.component].shared
         self.patience = run.outage_timeout
@@ -86,16 +89,26 @@ class Hold:
         self.has_lock = ahead is None
         return ahead
 
-    def start_again(self, *, charge: bool, **changes: Any) -> None:
-        """Pay for another agent run."""
+    def variables(self, role: str) -> dict[str, str]:
+        about = {"ROLE": role, "COMPONENT": self.ref.component, "TASK": self.ref.id, "ATTEMPT": str(self.task.attempts)}
+        return {f"NIGHTCREW_{name}": value for name, value in about.items()}
 
-        def start(transaction: Transaction) -> None:
-            self._run.budget.count_agent_run(transaction.state, self.ref.component)
-            transaction.state.update(self.ref, **changes)
-            if charge:
-                self.claim.charge(transaction.state)
+    def pay(self, lineup: Lineup) -> Choice:
+        """For another agent run in the same attempt."""
+        agents, component = self._run.agents, self.ref.component
+        return self.transact(f"start an agent for {self.ref}", lambda each: agents.pay(each.state, component, lineup))
 
-        self.transact(f"try {self.ref} again", start)
+    def start_again(self, **changes: Any) -> None:
+        """Pay for another attempt."""
+
+        def start(transaction: Transaction) -> Choice:
+            state = transaction.state
+            state.update(self.ref, **changes)
+            self.claim.charge(state)
+            lineup = self._run.project.roster.for_task(self.ref.component, state[self.ref], state[self.ref].attempts)
+            return self._run.agents.pay(state, self.ref.component, lineup)
+
+        self.choice = self.transact(f"try {self.ref} again", start)
         self._amend_memo(finished=False)
 
     def release(self, status: Status, *, refund: bool = False, **changes: Any) -> None:

@@ -12,6 +12,7 @@ from nightcrew.flows.hold import Hold
 from nightcrew.flows.keeping import keep
 from nightcrew.flows.landing import Outdated, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
+from nightcrew.flows.second_opinion import SecondOpinion
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
 from nightcrew.model.claim import ClaimLost
@@ -27,6 +28,7 @@ class Job:
         self._run, self._store = worker.run, worker.run.project.store
         self._hold, self._ref = Hold(worker.run, claimed), claimed.claim.ref
         self._checkpoints = Checkpoints(worker.run, self._hold)
+        self._second_opinion = SecondOpinion(worker, self._hold)
         self._claimed = claimed
         self._work = claimed.finished or claimed.begun or Work(claimed.base, claimed.base, Result())
         self._finished = claimed.finished is not None
@@ -101,6 +103,7 @@ class Job:
                     return
 
     def _attempt(self) -> None:
+        self._second_opinion.forget()
         attempt = Attempt(self._worker, self._hold, self._work, self._instructions)
         try:
             attempt.make()
@@ -120,7 +123,7 @@ class Job:
                 self._work = rebased
             self._worker.step("judge")
             verdict = self._worker.judge.judge(self._work, self._hold.task, home)
-            if not isinstance(verdict, Passed):
+            if not isinstance(verdict, Passed) or not isinstance(verdict := self._second_opinion.on(verdict), Passed):
                 return verdict
             try:
                 self._land(verdict)
@@ -177,7 +180,7 @@ class Job:
             return False
         try:
             self._worker.check_in()
-            self._hold.start_again(charge=True, **told)
+            self._hold.start_again(**told)
         except ClaimLost:
             raise
         except (NightcrewError, Interrupted):

@@ -1,8 +1,10 @@
 """Recording agent runs in the state."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 from nightcrew.agents.supervisor import AgentRun
+from nightcrew.config.roster import Choice, Lineup
 from nightcrew.errors import NeedsPerson, QuotaSpent
 from nightcrew.flows.run import Run
 from nightcrew.model import pause
@@ -11,15 +13,23 @@ from nightcrew.model.state import State
 from nightcrew.model.usage import Usage
 
 
+@dataclass(frozen=True)
+class _Entry:
+    attempt: int
+    choice: Choice
+    lineup: Lineup
+    action: str
+
+
 class Ledger:
     """The agent runs for one task, or with no task for one plan, that the state does not know of yet."""
 
     def __init__(self, run: Run, component: str, task: str = "") -> None:
         self._run, self._component, self._task = run, component, task
-        self._open: dict[AgentRun, int] = {}
+        self._open: dict[AgentRun, _Entry] = {}
 
-    def open(self, attempt: int) -> AgentRun:
-        self._open[agent := AgentRun()] = attempt
+    def open(self, attempt: int, choice: Choice, lineup: Lineup, action: str) -> AgentRun:
+        self._open[agent := AgentRun(name=choice.name)] = _Entry(attempt, choice, lineup, action)
         self._run.meter.unrecorded.add(agent)
         return agent
 
@@ -47,18 +57,22 @@ class Ledger:
         self._run.meter.recorded = state.spent_today()
 
     def _usage(self, agent: AgentRun) -> Usage:
-        settings = self._run.project.settings.agent
-        details = {"attempt": self._open[agent], "cli": settings.cli, "model": settings.model, **agent.figures}
-        return Usage(spend=agent.uncounted, details=details)
+        entry = self._open[agent]
+        details = {"attempt": entry.attempt, "cli": entry.choice.cli, "model": entry.choice.model, **agent.figures}
+        fault = {"cut_short": True} if agent.fault else {}
+        return Usage(action=entry.action, spend=agent.uncounted, details=details | fault)
 
     def _note_fault(self, state: State, agent: AgentRun) -> None:
         if isinstance(agent.fault, QuotaSpent):
             first = timedelta(seconds=self._run.limits.quota_pause)
-            pause.quota_spent(state, self._component, str(agent.fault), agent.fault.until, first)
-        elif pause.by_quota(state):
-            # This agent started before the pause did, so it says nothing of the quota now.
+            pause.quota_spent(state, self._component, agent.name, agent.fault.until, first)
+            if paused := pause.by_quota(state, [choice.name for choice in self._open[agent].lineup]):
+                state.set_stopped(self._component, Stopped(cause="quota", message=str(agent.fault), until=paused.until))
+        elif pause.by_quota(state, [agent.name]):
+            # It started before the pause did, so it says nothing of the quota now.
             return
         elif isinstance(agent.fault, NeedsPerson):
             state.set_stopped(self._component, Stopped(cause="refused", message=str(agent.fault)))
         elif not agent.fault and (agent.exit_code == 0 or not agent.was_silent):
+            pause.forget_quota(state, agent.name)
             state.set_stopped(self._component, None)

@@ -12,6 +12,12 @@ class Meter:
         self.recorded = Spend()
         self.unrecorded: set[AgentRun] = set()
 
+    @property
+    def cost_left(self) -> float:
+        """0 with no cap."""
+        spent = self.recorded.cost + sum(agent.uncounted.cost for agent in self.unrecorded.copy())
+        return max(self._budget.cost - spent, 1e-6) if self._budget.cost else 0
+
     def overdrawn(self) -> TryLater | None:
         """By tokens or cost. An agent run that has been counted may finish."""
         if not self._budget.caps_usage:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from nightcrew.config.roster import Choice, Lineup
 from nightcrew.errors import Interrupted, NightcrewError, Paused
 from nightcrew.flows import prompts
 from nightcrew.flows.ledger import Ledger
 from nightcrew.flows.outcome import Stop
+from nightcrew.flows.persistence import persist
 from nightcrew.flows.plan_answer import read_plan
 from nightcrew.flows.plan_inputs import OpenIssues, PlanInputs, read_inputs
 from nightcrew.flows.run import Run
@@ -115,6 +117,7 @@ class Planning:
         """Those that the planner is shown."""
         self._worker, self._inputs, self._name = worker, inputs, inputs.component.name
         self._run, self._project, self._store = worker.run, worker.run.project, worker.run.project.store
+        self._lineup = self._project.roster.for_planning(self._name)
         self._ledger = Ledger(worker.run, self._name)
 
     def do(self, *, force: bool) -> Planned:
@@ -127,7 +130,7 @@ class Planning:
             return Planned(self._name, "no_backlog", state)
         if not force and not new and inputs.digest(state) == last.planned_inputs:
             return Planned(self._name, "unchanged", state, items=inputs.backlog(state).items)
-        self._run.adapter.executable()
+        self._run.agents.check_installed(self._lineup)
         self._worker.begin(self._name, f"Plan {inputs.goal.id if inputs.goal else 'the backlog'}", f"{self._name}/plan")
         try:
             return self._attempts(state)
@@ -155,27 +158,33 @@ class Planning:
             "NIGHTCREW_COMPONENT": self._name,
             "NIGHTCREW_ATTEMPT": str(attempt),
         }
-        while True:
-            worker.check_in()
-            worker.step("prepare")
-            seen = self._transact(f"start planning {self._name}", self._pay)
-            agent = self._ledger.open(attempt)
-            worker.clone.reset(seen.tip.code)
-            worker.ask(
-                agent,
-                prompts.for_planning(self._project, self._inputs, self._issues, seen.state, errors, last_plan),
-                role,
-            )
-            answer = worker.clone.answer("plan.json", reading.MAX_BYTES + 1)
-            if answer is not None or not agent.was_silent:
-                return answer
-            worker.excuse_silence(agent)
 
-    def _pay(self, transaction: Transaction) -> Transaction:
-        if paused := pause.by_person(transaction.state, self._name):
-            raise paused
-        self._run.budget.count_agent_run(transaction.state, self._name)
-        return transaction
+        def once(choice: Choice) -> tuple[bytes | None, bool]:
+            tip = self._store.last_known_tip()
+            prompt = prompts.for_planning(
+                self._project, self._inputs, self._issues, self._store.state(tip), errors, last_plan
+            )
+            worker.step("prepare")
+            worker.clone.reset(tip.code)
+            worker.ask(choice, agent := self._ledger.open(attempt, choice, self._lineup, "plan"), prompt, role)
+            answer = worker.clone.answer("plan.json", reading.MAX_BYTES + 1)
+            if silent := answer is None and agent.was_silent:
+                worker.excuse_silence(agent)
+            return answer, silent
+
+        while True:
+            answer, silent = persist(worker, self._lineup, self._pay(self._lineup), once, self._pay)
+            if not silent:
+                return answer
+
+    def _pay(self, lineup: Lineup) -> Choice:
+        def pay(transaction: Transaction) -> Choice:
+            if paused := pause.by_person(transaction.state, self._name):
+                raise paused
+            return self._run.agents.pay(transaction.state, self._name, lineup)
+
+        self._worker.check_in()
+        return self._transact(f"start planning {self._name}", pay)
 
     def _merge(self, plan: Plan) -> Planned:
         def merge(transaction: Transaction) -> Planned:

@@ -14,14 +14,17 @@ from platformdirs import user_cache_path
 from nightcrew.config import workspace
 from nightcrew.config.components import load_components
 from nightcrew.config.copies import copy_sources
-from nightcrew.config.environment import Environment
+from nightcrew.config.environment import Environment, named_in
 from nightcrew.config.forge import Address, in_ci
 from nightcrew.config.load import Key, load_settings
+from nightcrew.config.roster import Lineup, Roster
 from nightcrew.config.settings import Settings
-from nightcrew.errors import NeedsPerson
+from nightcrew.errors import NeedsPerson, TryLater
+from nightcrew.model import pause
 from nightcrew.model.budget import Budget
 from nightcrew.model.component import Components
 from nightcrew.model.secrets import Secrets
+from nightcrew.model.state import State
 from nightcrew.store.store import Store
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream
@@ -54,6 +57,7 @@ class Project:
     """None with --local too."""
     copies: Mapping[str, Path | bytes]
     """The source of each of `copy_files`."""
+    roster: Roster
 
     @property
     def root(self) -> Path:
@@ -63,6 +67,10 @@ class Project:
     def budget(self) -> Budget:
         limits = self.settings.limits
         return Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
+
+    def refusal(self, state: State, lineup: Lineup) -> TryLater | None:
+        """Why none of these agents may start."""
+        return self.budget.overdrawn(state.spent_today()) or pause.by_quota(state, [each.name for each in lineup])
 
     @property
     def objects(self) -> Path:
@@ -103,7 +111,9 @@ def open_project(
     settings = load_settings(repository.root, environ, flags, workspace.defaults_file())
     components = load_components(repository, settings)
     remote = Remote.of(repository, settings.remote)
-    environment = Environment(environ, settings.agent.pass_env, {n for c in components for n in c.deploy_env})
+    environment = Environment(
+        environ, settings.agent.pass_env, {n for c in components for n in c.deploy_env}, named_in(settings.notify)
+    )
     copies = copy_sources(repository.root, components.copy_files, environ)
     url = remote.url() if remote else ""
     forge = Address.locate(environ, url) if remote and not access.local else None
@@ -121,7 +131,16 @@ def open_project(
         secrets=secrets,
     )
     return Project(
-        repository, settings, components, environment, secrets, store, Sync(store, secrets, warn), forge, copies
+        repository,
+        settings,
+        components,
+        environment,
+        secrets,
+        store,
+        Sync(store, secrets, warn),
+        forge,
+        copies,
+        Roster(settings, str(flags.get(("agent", "model")) or "")),
     )
 
 

@@ -54,6 +54,17 @@ def for_development(project: Project, instructions: str, ref: TaskRef, task: Tas
     return plain(f"{instructions}\n\n{brief}")
 
 
+def for_review(project: Project, ref: TaskRef, task: Task, criteria: list[str], work: Work, errors: str) -> str:
+    """Without the coding agent's own account, which proves nothing."""
+    store, repository = project.store, project.repository
+    diff = repository.diff(
+        work.base, work.commit, [change.path for change in repository.changes(work.base, work.commit)]
+    )
+    spec = store.read(store.last_known_tip(), layout.spec(*ref)).decode("utf-8-sig", errors="replace").strip()
+    values = {"ref": ref, "task": task, "criteria": criteria, "spec": spec, "diff": diff, "errors": errors}
+    return plain(templates.render("review_brief.md.j2", _FILTERS, **values))
+
+
 def _goal_of(project: Project, ref: TaskRef) -> Goal | None:
     state = project.store.state(project.store.last_known_tip())
     return state.goal(goal) if ref in state and (goal := state.goal_of(ref)) else None

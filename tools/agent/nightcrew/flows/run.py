@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
-from nightcrew.agents.choice import ADAPTERS
 from nightcrew.config.forge import in_ci, job_limit
 from nightcrew.errors import Interrupted, OutOfTime
+from nightcrew.flows.agents import Agents
 from nightcrew.flows.liveness import Liveness
 from nightcrew.flows.meter import Meter
+from nightcrew.flows.notify import Notifier
 from nightcrew.flows.observer import Observer
 from nightcrew.flows.project import Project
 from nightcrew.flows.tracker import Tracker
@@ -32,9 +33,10 @@ class Run:
     def __init__(self, project: Project, observer: Observer) -> None:
         settings, limits, components = project.settings, project.settings.limits, project.components
         self.project, self.observer, self.limits = project, observer, limits
-        self.adapter = ADAPTERS[settings.agent.cli](settings.agent, project.root, project.environment.variables)
+        self.agents = Agents(project)
+        self.notifier = Notifier(project, observer.warn)
         self.budget = project.budget
-        protection = Protection(project.root, components, settings.protect)
+        protection = Protection(project.root, components, settings.protect, settings.notify)
         self.policy = Policy(project.repository, components, protection, project.secrets, limits.max_file_size)
         self.baseline = Baseline(project.repository)
         self.logs = project.work_dir / "logs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.getpid()}"

@@ -56,6 +56,12 @@ class TestSummary:
     stop: Stop | None = None
 
     @property
+    def trouble(self) -> str:
+        red = (f"{each.component} is red: {each.headline}." for each in self.tested if each.failed)
+        undeployed = (f"The deploy of {each.component} failed." for each in self.tested if each.deploy == "failed")
+        return " ".join([*red, *undeployed, str(self.stop or "")]).strip()
+
+    @property
     def exit_code(self) -> int:
         if self.stop:
             # A run that the clock cut short has not shown anything green.

@@ -26,6 +26,6 @@ def explain(project: Project, state: State, ref: TaskRef) -> tuple[list[str], in
     if takeable(task) and task.status != Status.PENDING_TEST and not schedule.claim_on(state, ref):
         if task.attempts >= limits.max_retries:
             reasons.append("it has no attempt left")
-        if refusal := project.budget.refusal(state):
+        if refusal := project.refusal(state, project.roster.for_task(ref.component, task, task.attempts + 1)):
             reasons.append(str(refusal))
     return reasons, 0 if reasons else sum(1 for _ in takewhile(lambda other: other != ref, schedule.order(state)))

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from nightcrew.agents.adapter import Request
 from nightcrew.agents.supervisor import AgentRun, Supervisor, Timeouts
+from nightcrew.config.forge import in_ci
+from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows import places
 from nightcrew.flows.observer import Activity
@@ -33,7 +35,7 @@ class Worker:
         self.heartbeat: Callable[[], None] = lambda: None
         self.clone = places.agent_clone(project, place)
         self.gates = Gates(
-            {**project.environment.for_gates(run.adapter.keys), "NIGHTCREW_WORKER": str(number)},
+            {**project.environment.for_gates(run.agents.keys), "NIGHTCREW_WORKER": str(number)},
             project.secrets,
             run.limits.gate_timeout,
             project.work_dir.parent / "serial-gates.lock",
@@ -80,10 +82,10 @@ class Worker:
         self.logs.mkdir(parents=True, exist_ok=True)
         return self.logs / f"{len(list(self.logs.iterdir())) + 1:02}-{name}"
 
-    def ask(self, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
+    def ask(self, choice: Choice, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
         """Run the agent in the clone, filling in `agent`."""
         try:
-            self._supervise(agent, prompt, variables)
+            self._supervise(choice, agent, prompt, variables)
         finally:
             agent.ended = True
             self.activity.agent, self.activity.tokens = None, self.activity.tokens + agent.tokens
@@ -92,13 +94,13 @@ class Worker:
         if agent.timeout:
             self.run.observer.warn(f"The agent was stopped: {agent.timeout}.")
 
-    def _supervise(self, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
+    def _supervise(self, choice: Choice, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
         run, project = self.run, self.run.project
         prompt = project.secrets.mask(prompt)
         self.new_log("prompt.md").write_text(prompt, "utf-8")
         remove(self.clone.path / ANSWERS)
         (self.clone.path / ANSWERS).mkdir()
-        env = project.environment.for_agent(run.adapter.variables) | {
+        env = run.agents.environment(choice) | {
             **variables,
             "NIGHTCREW_WORKER": str(self.number),
             places.MARK: str(self.place),
@@ -106,10 +108,13 @@ class Worker:
         timeouts = Timeouts(run.limits.attempt_timeout, run.limits.idle_timeout, run.limits.gate_timeout)
         self.check_in()
         self.activity.agent = agent
-        self.step("agent")
+        self.step("review" if variables["NIGHTCREW_ROLE"] == "review" else "agent")
         with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
-            request = Request(prompt, self.clone.path, Path(scratch))
-            supervisor = Supervisor(run.adapter, project.secrets, self.check_in, run.meter.overdrawn, project.sandbox)
+            isolated = bool(project.sandbox) or in_ci(project.environment.variables)
+            request = Request(prompt, self.clone.path, Path(scratch), isolated, run.meter.cost_left)
+            supervisor = Supervisor(
+                run.agents[choice], project.secrets, self.check_in, run.meter.overdrawn, project.sandbox
+            )
             supervisor.run(agent, request, env, timeouts, self.new_log("agent.log"))
 
     def excuse_silence(self, agent: AgentRun) -> None:

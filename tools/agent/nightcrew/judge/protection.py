@@ -23,10 +23,11 @@ _PARENTS = ("ai_docs", ".github", ".forgejo", ".gitea")
 
 
 class Protection:
-    def __init__(self, root: Path, components: Components, extra: Sequence[str]) -> None:
+    def __init__(self, root: Path, components: Components, extra: Sequence[str], notify: str = "") -> None:
         folders = {"", *(component.prefix for component in components)}
         files = {folder + name for folder in folders for name in layout.BACKLOG_FILES}
         files |= {path for c in components for path in scripts_run_by(c.deploy, c.path)}
+        files |= set(scripts_run_by(notify, "."))
         if any((root / layout.VENDORED / name).exists() for name in ("nightcrew", "agent_orchestrator.py")):
             files.add(layout.VENDORED)
         self._spec = patterns([*DEFAULTS, *map(exactly, sorted(files)), *extra], "protect")

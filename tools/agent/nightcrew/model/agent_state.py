@@ -53,8 +53,13 @@ class Stopped(Document):
     cause: Literal["refused", "quota"]
     message: str
     until: Annotated[AwareDatetime | None, SPARSE] = None
-    """No agent starts before then, in any component."""
-    times: Annotated[int, SPARSE] = 0
+    """When the first of its agents may start again."""
+
+
+class Quota(Document):
+    until: Annotated[AwareDatetime | None, SPARSE] = None
+    """The agent does not start before then, in any component."""
+    times: int = 1
     """Pauses in a row."""
 
 
@@ -92,6 +97,8 @@ class AgentState(Document):
     deploy: Annotated[Deploy | None, SPARSE] = None
     stopped: Annotated[Stopped | None, SPARSE] = None
     """Why the agent CLI last refused to work, until it works again."""
+    quotas: Annotated[dict[str, Quota], SPARSE] = Field(default_factory=dict)
+    """By the names of agents whose quota was spent, until they work again."""
 
     @model_validator(mode="after")
     def _obey_status(self) -> Self:
@@ -99,8 +106,8 @@ class AgentState(Document):
             self.claims = {}
         if self.status != "paused":
             self.pause = None
-            if self.stopped:
-                self.stopped.until = None
+            if self.stopped and self.stopped.until:
+                self.stopped.until, self.quotas = None, {}
         elif not self._is_paused:
             self.pause = Pause()
         return self

@@ -31,13 +31,9 @@ class Budget:
                 return TryLater(f"Today's budget is spent: {key} is {cap:,}. {advice}")
         return None
 
-    def refusal(self, state: State) -> TryLater | None:
-        """Why no agent may start."""
-        return self.overdrawn(state.spent_today()) or pause.by_quota(state)
-
     def count_agent_run(self, state: State, component: str) -> None:
         """Counted before the agent starts and never refunded, so that no crash can overspend."""
-        if refusal := self.refusal(state):
+        if refusal := self.overdrawn(state.spent_today()):
             raise refusal
-        pause.end_quota_pause(state)
+        pause.end_stop(state)
         state.spend(component, Spend(agent_runs=1))

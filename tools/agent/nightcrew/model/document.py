@@ -22,6 +22,13 @@ def _no_nul(text: str) -> str:
     return text
 
 
+def _model(text: str) -> str:
+    if text.strip().rpartition(":")[2].startswith("-") or text.strip().startswith("-") or not text.isprintable():
+        raise ValueError("it should be a model's id")
+    return text.strip()
+
+
+Model = Annotated[str, AfterValidator(_model)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
 Command = Annotated[str, AfterValidator(_no_nul)]
 

@@ -56,6 +56,8 @@ class Evidence(Document):
     flaky: list[str] = Field(default_factory=list)
     """What failed once, and passed on the rerun."""
     approved_by: str = ""
+    reviewed_by: str = ""
+    """The agent that found each acceptance criterion met."""
 
     @property
     def caveats(self) -> list[str]:
@@ -71,6 +73,7 @@ class Evidence(Document):
             "Tests added": self.tests_added,
             "Excused": self.excused,
             "Flaky": self.flaky,
+            "Reviewed by": [self.reviewed_by] if self.reviewed_by else [],
             "Approved by": [self.approved_by] if self.approved_by else [],
         }
         return {heading: lines for heading, lines in facts.items() if lines}

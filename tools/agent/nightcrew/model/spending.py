@@ -8,6 +8,13 @@ from typing import Any
 from nightcrew.model.event import Event
 from nightcrew.model.task import TaskRef
 
+Agent = tuple[str, str]
+"""Its CLI and its model."""
+
+
+def agent_of(event: Event) -> Agent:
+    return str(event.details.get("cli", "")), str(event.details.get("model", ""))
+
 
 @dataclass
 class Totals:
@@ -27,12 +34,18 @@ class Spending:
     def __init__(self) -> None:
         self.total, self.planning = Totals(), Totals()
         self.by_task: dict[TaskRef, Totals] = defaultdict(Totals)
+        self.by_agent: dict[Agent, Totals] = defaultdict(Totals)
         self.by_day: dict[str, Totals] = defaultdict(Totals)
 
     def add(self, component: str, event: Event) -> None:
-        if event.action in ("attempt", "plan"):
+        if event.action in ("attempt", "plan", "review"):
             subject = self.by_task[TaskRef(component, event.task)] if event.task else self.planning
-            for totals in (self.total, subject, self.by_day[event.time.astimezone(UTC).date().isoformat()]):
+            for totals in (
+                self.total,
+                subject,
+                self.by_agent[agent_of(event)],
+                self.by_day[event.time.astimezone(UTC).date().isoformat()],
+            ):
                 totals.add(event.details)
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Texts
+from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Model, Texts
 from nightcrew.model.evidence import Evidence
 
 
@@ -169,6 +169,8 @@ class Task(Document):
     """No run takes a task that is assigned to a person."""
     goal: Annotated[str, SPARSE] = ""
     """A goal's id, in any component."""
+    model: Annotated[Model, SPARSE] = ""
+    """MODEL, or CLI:MODEL, in place of the configured one."""
     spec_status: Annotated[SpecStatus | Literal[""], BeforeValidator(lambda value: str(value).lower()), SPARSE] = ""
     attempts: Annotated[int, Field(ge=0)] = 0
     reason: Annotated[str, SPARSE] = ""

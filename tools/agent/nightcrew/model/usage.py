@@ -8,12 +8,13 @@ from nightcrew.model.state import State
 
 
 class Usage(Document):
+    action: str
+    """attempt, plan or review"""
     spend: Spend
     """What today's total still lacks."""
     details: dict[str, Any]
     """For the history."""
 
     def record(self, state: State, component: str, task: str) -> None:
-        """With no task, it was the planner's."""
         state.spend(component, self.spend)
-        state.record(component, "attempt" if task else "plan", task=task, details=self.details)
+        state.record(component, self.action, task=task, details=self.details)

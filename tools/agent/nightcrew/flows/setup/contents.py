@@ -1,7 +1,7 @@
 """The config and the vendored copy that `init` writes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -29,10 +29,16 @@ def config(given: Mapping[str, Any], components: Components) -> str:
     return templates.render("config.toml.j2", {"toml": _toml}, top=top, components=tables)
 
 
-def with_runners(config: str, runners: int) -> str:
+def with_values(config: str, values: Iterable[tuple[str, str, object]]) -> str:
     """The rest stays as the person wrote it."""
     document = tomlkit.parse(config)
-    document.setdefault("limits", tomlkit.table())["max_runners"] = runners
+    for table, key, value in values:
+        present = document.setdefault(table, tomlkit.table())
+        if key == "cli" and present.get(key, "cursor") != value:
+            # They belong to the CLI that is replaced.
+            for stale in ("model", "command", "args"):
+                present.pop(stale, None)
+        present[key] = value
     return tomlkit.dumps(document)
 
 
@@ -49,4 +55,8 @@ def _table(component: Component) -> dict[str, object]:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from nightcrew.agents.key_check import check_key
 from nightcrew.config.copies import variable_for
+from nightcrew.config.roster import Choice
 from nightcrew.errors import NightcrewError
 from nightcrew.flows import prompts
 from nightcrew.flows.project import Project, start_folder
@@ -43,7 +45,8 @@ def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool
         # That has just been reported, and every later check would only repeat it.
         return
     yield from _check("task lists", lambda: _task_lists(project))
-    yield from _check("agent", lambda: _agent(run))
+    for choice in run.agents.configured:
+        yield from _check("agent", partial(_agent, run, choice))
     yield from _check("sandbox", lambda: [Finding("ok", "bubblewrap starts")] if project.sandbox else [])
     yield from _check("token", lambda: ci_checks.token(project))
     yield from _check("workflows", lambda: ci_checks.workflows(project))
@@ -104,11 +107,12 @@ def _task_lists(project: Project) -> Iterator[Finding]:
     yield Finding("ok", counted(sum(1 for _ in state.tasks()), "task"))
 
 
-def _agent(run: Run) -> Iterator[Finding]:
-    project, program = run.project, run.adapter.executable()[0]
+def _agent(run: Run, choice: Choice) -> Iterator[Finding]:
+    adapter = run.agents[choice]
+    program = adapter.executable()[0] + f" ({choice.model})" * (choice.model != "auto")
     with TemporaryDirectory() as scratch:
-        env = project.environment.for_agent(run.adapter.variables)
-        yield Finding("ok", f"{program}: {check_key(run.adapter, env, project.secrets, Path(scratch))}")
+        known = check_key(adapter, run.agents.environment(choice), run.project.secrets, Path(scratch))
+    yield Finding("ok", f"{program}: {known}")
 
 
 def _gates(run: Run) -> Iterator[Finding]:

@@ -1,6 +1,6 @@
 """Writing the config, the prompts, the workflows and the vendored copy."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -81,13 +81,13 @@ class _Writer:
                     self.changes.removed.append(name)
 
 
-def init(repository: Repository, choices: Choices, *, force: bool, sets_limit: bool) -> Initialised:
-    """`sets_limit` puts the number of runners in the config even if a person has edited that."""
+def init(repository: Repository, choices: Choices, *, force: bool, typed: Collection[str]) -> Initialised:
+    """The choices that were `typed` this time go into the config even if a person has edited that."""
     root = repository.root
     writer = _Writer(root, Record.read(root), force=force)
-    if sets_limit and writer.is_edited(layout.CONFIG):
+    if writer.is_edited(layout.CONFIG) and (values := [v for name, v in choices.settings.items() if name in typed]):
         read_config(root)
-        write_atomically(root / layout.CONFIG, contents.with_runners(writer.read(layout.CONFIG), choices.runners))
+        write_atomically(root / layout.CONFIG, contents.with_values(writer.read(layout.CONFIG), values))
     settings, components = _configure(repository, writer, choices, force=force)
     for name in (prompts.PLANNING, prompts.DEVELOPMENT):
         writer.write(f"{layout.PROMPTS}/{name}", templates.read(name))
@@ -125,8 +125,9 @@ def _configure(
     repository: Repository, writer: _Writer, choices: Choices, *, force: bool
 ) -> tuple[Settings, Components]:
     """An edited config is the truth. One that nobody touched follows the repository."""
-    root, settings = repository.root, Settings.model_construct()
-    given: dict[str, Any] = {"limits": {"max_runners": choices.runners}} if choices.runners > 1 else {}
+    chosen = (each for name, each in choices.settings.items() if each[2] != Choices.model_fields[name].default)
+    given: dict[str, Any] = {table: {key: value} for table, key, value in chosen}
+    root, settings = repository.root, Settings.model_validate(given)
     if writer.is_edited(layout.CONFIG):
         try:
             settings, given = load_settings(root, {}, {}), read_config(root)

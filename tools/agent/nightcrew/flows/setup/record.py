@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, ValidationError
 
+from nightcrew.config.settings import Cli
 from nightcrew.model import layout, reading
 from nightcrew.model.document import FORMAT_VERSION, Document
 
@@ -31,6 +32,7 @@ _Plain = Annotated[str, AfterValidator(_plain)]
 
 
 class Choices(Document):
+    agent: Cli | Literal[""] = ""
     forge: Literal["", "github", "forgejo", "gitea"] = ""
     runs_on: Annotated[_Plain, Field(min_length=1)] = "ubuntu-latest"
     image: _Plain = ""
@@ -38,6 +40,11 @@ class Choices(Document):
     runners: Annotated[int, Field(ge=1, le=256)] = 1
     source: Annotated[_Plain, AfterValidator(_without_password)] = ""
     """A git URL to install from. Without one, nightcrew is vendored."""
+
+    @property
+    def settings(self) -> dict[str, tuple[str, str, object]]:
+        """The choices that stand for a key of the config: its table, its name and its value."""
+        return {"agent": ("agent", "cli", self.agent), "runners": ("limits", "max_runners", self.runners)}
 
 
 class Record(Document):

@@ -11,11 +11,12 @@ from pathlib import Path
 import yaml
 
 from nightcrew import templates
-from nightcrew.agents.choice import ADAPTERS
+from nightcrew.agents.registry import ADAPTERS
 from nightcrew.config.components import suggested_commands
 from nightcrew.config.copies import variable_for
-from nightcrew.config.environment import ALLOWED
+from nightcrew.config.environment import ALLOWED, named_in
 from nightcrew.config.forge import job_limit
+from nightcrew.config.roster import Choice, Roster
 from nightcrew.config.settings import Settings
 from nightcrew.flows.setup.record import Choices
 from nightcrew.model import chain
@@ -77,6 +78,10 @@ class Workflows:
             end=_END,
         )
 
+    @property
+    def _agents(self) -> list[Choice]:
+        return Roster(self.settings).all(self.components.names)
+
     def _tools(self, uses_agent: bool) -> list[dict[str, str]]:
         # A manifest tells what `make test` needs.
         commands = [
@@ -85,8 +90,8 @@ class Workflows:
             for command in (each.setup, each.lint, each.test, each.deploy, *suggested_commands(self.root, each.path))
         ]
         words = set(re.split(r"[\s;&|()]+", " ".join(commands)))
-        if uses_agent and not self.settings.agent.command:
-            words.add(f"cli:{self.settings.agent.cli}")
+        if uses_agent:
+            words |= {f"cli:{choice.cli}" for choice in self._agents if not choice.command}
         if self.settings.agent.sandbox:
             words.add("bwrap")
         known = tomllib.loads(templates.read("workflows/tools.toml"))["tool"]
@@ -97,11 +102,18 @@ class Workflows:
         # Setting one that the runner's image provides would blank it.
         found = _from(("vars", "secrets", "env"), (name for name in agent.pass_env if name not in ALLOWED))
         if uses_agent:
-            found |= _from(("secrets",), ADAPTERS[agent.cli](agent, self.root, {}).variables)
-            found |= _from(("vars", "secrets"), ("CURSOR_MODEL", "MAX_ITERATIONS", "MAX_RETRIES"))
+            found |= _from(("secrets",), (key for each in self._agents for key in secret_keys(each, self.root)))
+            model = ["CURSOR_MODEL"] * (agent.cli == "cursor")
+            found |= _from(("vars", "secrets"), (*model, "MAX_ITERATIONS", "MAX_RETRIES"))
         else:
             found |= _from(("secrets", "vars", "env"), (name for each in self.components for name in each.deploy_env))
+        found |= _from(("secrets", "vars"), named_in(self.settings.notify))
         return found | _from(("secrets",), map(variable_for, self.components.copy_files))
+
+
+def secret_keys(choice: Choice, root: Path) -> list[str]:
+    adapter = ADAPTERS[choice.cli](choice, root, {})
+    return [key for key in adapter.keys if key in adapter.variables]
 
 
 def _from(contexts: tuple[str, ...], names: Iterable[str]) -> dict[str, list[str]]:

@@ -1,0 +1,44 @@
+"""The agents that a run may start: their adapters, and what each gets of the environment."""
+
+from nightcrew.agents.adapter import Adapter
+from nightcrew.agents.registry import ADAPTERS
+from nightcrew.config.roster import Choice, Lineup
+from nightcrew.errors import Paused
+from nightcrew.flows.project import Project
+from nightcrew.model import pause
+from nightcrew.model.state import State
+
+
+class Agents:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._adapters: dict[Choice, Adapter] = {}
+        self.configured = project.roster.all(project.components.names)
+
+    def __getitem__(self, choice: Choice) -> Adapter:
+        if choice not in self._adapters:
+            project = self._project
+            self._adapters[choice] = ADAPTERS[choice.cli](choice, project.root, project.environment.variables)
+        return self._adapters[choice]
+
+    @property
+    def keys(self) -> set[str]:
+        """The variables that reach no gate, even through `pass_env`."""
+        return {key for choice in self.configured for key in self[choice].keys}
+
+    def environment(self, choice: Choice) -> dict[str, str]:
+        # A program of the user's own has only `pass_env` to name its key by.
+        return self._project.environment.for_agent(self[choice].variables, () if choice.cli == "command" else self.keys)
+
+    def check_installed(self, lineup: Lineup) -> None:
+        for choice in lineup:
+            self[choice].executable()
+
+    def pay(self, state: State, component: str, lineup: Lineup) -> Choice:
+        """Count an agent run, for the first of the lineup that may have it."""
+        if refusal := self._project.refusal(state, lineup):
+            raise refusal
+        if not lineup:
+            raise Paused("No agent is left to fall back on.")
+        self._project.budget.count_agent_run(state, component)
+        return next(choice for choice in lineup if not pause.by_quota(state, [choice.name]))
