@@ -89,7 +89,7 @@ def test_a_401_costs_no_attempt(repo, model):
 def test_a_hung_shell_tool_leaves_no_process(repo, model):
     seconds = str(10**6 + time.time_ns() % 10**9)
     model.script = lambda text: [Shell(f"setsid sleep {seconds} & trap '' TERM; sleep {seconds}")]
-    repo.configure(limits={"max_retries": 1, "idle_timeout": 25, "gate_timeout": 5})
+    repo.configure(limits={"max_retries": 1, "idle_timeout": 20, "gate_timeout": 5})
     repo.add_tasks("Hang")
 
     def sleepers():

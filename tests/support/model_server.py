@@ -1,6 +1,7 @@
 """A scripted model on loopback, speaking the streaming APIs that the four agent CLIs use."""
 
 import json
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -25,7 +26,9 @@ class ModelServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request, client_address):
-        """A CLI that is stopped hangs up in mid-answer."""
+        # A CLI that is stopped hangs up in mid-answer.
+        if not isinstance(sys.exception(), ConnectionError):
+            super().handle_error(request, client_address)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -48,9 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         done = json.dumps(request).count(result)
         steps = self.server.script(text)[done:] if request.get("tools") else []
         events = api(steps[0] if steps else None, f"call_{done}")
-        body = "".join(
-            f"event: {each['type']}\n" * ("type" in each) + f"data: {json.dumps(each)}\n\n" for each in events
-        )
+        body = "".join(f"{_name(each)}data: {json.dumps(each)}\n\n" for each in events)
         return self._send(200, "text/event-stream", body + "data: [DONE]\n\n" * (api is _chat))
 
     def _send(self, status, kind, body):
@@ -59,6 +60,10 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body.encode())))
         self.end_headers()
         self.wfile.write(body.encode())
+
+
+def _name(event):
+    return f"event: {event['type']}\n" if "type" in event else ""
 
 
 def _tool(step, write, shell, path_key="file_path"):

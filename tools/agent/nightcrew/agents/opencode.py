@@ -30,7 +30,7 @@ class Opencode(JsonCli):
         """It has no final event, so it ends when it exits."""
         match event:
             case {"type": "step_start"}:
-                # It names a tool call only once that has ended, so the whole step counts as one.
+                # The model has begun to answer. A tool call is named only once it has ended, so the step counts as one.
                 return [ToolStarted("step", "")]
             case {"type": "tool_use", "part": {"tool": tool, "state": dict(state)}}:
                 return [ToolStarted("step", action(tool, state.get("input")))]

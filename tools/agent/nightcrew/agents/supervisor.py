@@ -61,12 +61,13 @@ class AgentRun:
     fault: NightcrewError | None = None
     """A failure that is not the task's."""
     ended: bool = False
+    used_a_tool: bool = False
     counted: Spend = field(default_factory=Spend)
     """The part of its spend that the state has."""
 
     @property
     def was_silent(self) -> bool:
-        return not self.last_words and not self.tokens
+        return not (self.last_words or self.tokens or self.used_a_tool)
 
     @property
     def spend(self) -> Spend:
@@ -116,6 +117,7 @@ class _Watch:
                 run.last_words = run.action = text[-_KEPT_CHARACTERS:]
             case ToolStarted(call, action):
                 self._open_calls[call], run.action = time.monotonic(), action[:500] or run.action
+                run.used_a_tool = True
             case ToolEnded(call):
                 self._open_calls.pop(call, None)
             case Used(tokens, cost, whole=True):
