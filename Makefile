@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test e2e soak lint demo format generated
+.PHONY: test e2e soak bench lint demo format generated
 
 test: lint
 	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/e2e
@@ -11,6 +11,10 @@ e2e: .venv/ready
 
 soak: .venv/ready
 	$(BIN)/python tests/soak.py $(ARGS)
+
+bench: .venv/ready
+	npm install --silent --no-audit --no-fund --prefix .e2e/ralphy ralphy-cli@4.7.2
+	PYTHONPATH=tests $(BIN)/python -m bench $(ARGS)
 
 lint: .venv/ready
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ def test_the_live_view(cursor_repo):
     screen = plain(on_terminal(cursor_repo, "run", FAKE_CURSOR="slow_tool"))
 
     assert "web/web-1  Add 搜索 [bold]x[/]" in screen
-    assert re.search(r"attempt 1/3 · agent · \ds · shell make the-change", screen)
+    assert re.search(r"attempt 1/3 · agent cursor · \ds · shell make the-change", screen)
     assert "1,234 tokens" in screen
     assert "[info]" not in screen
 

@@ -201,10 +201,10 @@ class Finished:
         return json.loads(self.stdout)
 
 
-def finish(process, code=0):
+def finish(process, code=0, timeout=120):
     with process:
         try:
-            finished = Finished(*process.communicate(timeout=120))
+            finished = Finished(*process.communicate(timeout=timeout))
         finally:
             process.kill()
     assert process.returncode == code, finished.text

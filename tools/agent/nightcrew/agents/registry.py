@@ -1,22 +1,14 @@
-"""The adapter for each value of `cli`."""
+"""The adapter for each value of `cli`: the class of that name, in the module of that name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 
 from nightcrew.agents.adapter import Adapter
-from nightcrew.agents.claude import Claude
-from nightcrew.agents.codex import Codex
-from nightcrew.agents.command import Command
-from nightcrew.agents.cursor import Cursor
-from nightcrew.agents.gemini import Gemini
-from nightcrew.agents.opencode import Opencode
 from nightcrew.config.roster import Choice
 
-ADAPTERS: dict[str, Callable[[Choice, Path, Mapping[str, str]], Adapter]] = {
-    "cursor": Cursor,
-    "claude": Claude,
-    "codex": Codex,
-    "gemini": Gemini,
-    "opencode": Opencode,
-    "command": Command,
-}
+
+def adapter_for(choice: Choice, root: Path, environ: Mapping[str, str]) -> Adapter:
+    module = import_module(f"nightcrew.agents.{choice.cli}")
+    adapter: Adapter = getattr(module, choice.cli.capitalize())(choice, root, environ)
+    return adapter

@@ -18,10 +18,11 @@ _COLOURS = {
     Status.SKIPPED: "dim",
     **dict.fromkeys((Status.BLOCKED, Status.NEEDS_REVIEW, Status.TEST_FAILED), "yellow"),
 }
+_STYLED = {status: Styled(status, _COLOURS.get(status, "")) for status in Status}
 
 
 def status_of(task: Task) -> Styled:
-    return Styled(task.status, _COLOURS.get(task.status, ""))
+    return _STYLED[task.status]
 
 
 def row(ref: TaskRef, task: Task) -> list[Part]:

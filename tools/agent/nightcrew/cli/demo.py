@@ -5,17 +5,17 @@ from pathlib import Path
 
 import click
 
-from nightcrew.agents.registry import ADAPTERS
 from nightcrew.cli import board, options
 from nightcrew.cli.plan import plan_and_report
 from nightcrew.cli.run import run_and_report
 from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.config.settings import CLIS
 from nightcrew.flows import demo
 from nightcrew.flows.develop import Scope
 from nightcrew.flows.project import Access
 from nightcrew.system.files import remove
 
-_AGENTS = [demo.SCRIPTED, *(name for name in ADAPTERS if name != "command")]
+_AGENTS = [demo.SCRIPTED, *(name for name in CLIS if name != "command")]
 
 
 @click.command("demo")

@@ -1,11 +1,17 @@
 """A run as plain log lines."""
 
+import sys
 from textwrap import indent
-
-import structlog
 
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.observer import Activity
+
+# structlog loads much of rich if it can, for tracebacks that are never printed. That is a fifth of a start.
+sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+import structlog  # noqa: E402
+
+if sys.modules["rich"] is None:
+    del sys.modules["rich"]
 
 
 class _Sink:

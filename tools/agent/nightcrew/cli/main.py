@@ -134,6 +134,8 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
     gc.set_threshold(100_000)
+    # Looking for them reads the metadata of every installed package.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     root = nightcrew if command is None else load(command)
     terminal = Terminal(os.environ)
     exit_code = _exit_code(root, sys.argv[1:], program, terminal)

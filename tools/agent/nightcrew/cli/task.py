@@ -64,7 +64,8 @@ def list_(
         (ref, task)
         for ref, task in state.tasks()
         if (not component or ref.component in names) and (not wanted or task.status in wanted)
-        if (not of_goal or state.goal_of(ref) == of_goal) and all(folded(vars(task)[k]) == v for k, v in equal.items())
+        if not of_goal or state.goal_of(ref) == of_goal
+        if not equal or all(folded(vars(task)[key]) == value for key, value in equal.items())
     ]
     steps = specs.steps(project, state)
     if terminal.wants_json:
@@ -78,9 +79,10 @@ def list_(
 
 def _rows(tasks: list[tuple[TaskRef, Task]], steps: Mapping[TaskRef, int]) -> list[list[Part]]:
     """A column that would be empty is left out."""
+    rows = [board.row(ref, task) for ref, task in tasks]
     extras = [(f"{steps[ref]}%" if ref in steps else "", task.category, task.assignee) for ref, task in tasks]
-    used = [any(column) for column in zip(*extras, strict=True)]
-    rows = (board.row(ref, task) for ref, task in tasks)
+    if not any(used := [any(column) for column in zip(*extras, strict=True)]):
+        return rows
     return [[*row[:-1], *compress(extra, used), row[-1]] for row, extra in zip(rows, extras, strict=True)]
 
 

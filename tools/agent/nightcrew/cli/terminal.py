@@ -51,7 +51,8 @@ class Terminal:
         return stream.isatty() and self.environ.get("TERM") != "dumb" and not self.environ.get("GITHUB_ACTIONS")
 
     def safe(self, text: str) -> str:
-        return _WORKFLOW_COMMAND.sub(r"\1\2 ", self.secrets.mask(plain(text)))
+        text = self.secrets.mask(plain(text))
+        return _WORKFLOW_COMMAND.sub(r"\1\2 ", text) if "::" in text or "##[" in text else text
 
     def say(self, *parts: Part) -> None:
         self._write(sys.stdout, self._line(parts, sys.stdout))
@@ -106,30 +107,42 @@ class Terminal:
         return exit_code
 
     def json(self, value: Mapping[str, object]) -> None:
-        text = self.secrets.mask(json.dumps(value, ensure_ascii=False, indent=2, default=str))
+        # Indenting takes Python five times as long, and only people need it.
+        indent = 2 if self.is_screen(sys.stdout) else None
+        text = self.secrets.mask(json.dumps(value, ensure_ascii=False, indent=indent, default=str))
         self._write(sys.stdout, _ESCAPED_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
 
     def table(self, rows: Sequence[Sequence[Part]], indent: str = "", *, cut: bool = True) -> None:
         """Aligned columns. On a screen the last one is cut to fit; elsewhere nothing is."""
-        cells = [[self._cell(part) for part in row] for row in rows]
-        widths = [max(_width(cell.text) for cell in column) for column in zip(*cells, strict=True)][:-1]
-        room = max(20, shutil.get_terminal_size().columns - len(indent) - sum(widths) - 2 * len(widths))
-        screen, paints = self.is_screen(sys.stdout), self._paints(sys.stdout)
-        lines = []
-        for *first, last in cells:
-            if screen and cut:
-                last = Styled(self.fitted(last.text, room), last.style)
-            gaps = (" " * (width + 2 - _width(cell.text)) for cell, width in zip(first, widths, strict=True))
-            painted = (_paint(cell) if paints else cell.text for cell in (*first, last))
-            lines.append((indent + "".join(text + next(gaps, "") for text in painted)).rstrip())
-        if lines:
-            self._write(sys.stdout, "\n".join(lines))
+        if not rows:
+            return
+        columns = list(zip(*rows, strict=True))
+        texts = list(map(self._texts, columns))
+        sizes = [list(map(_width, column)) for column in texts[:-1]]
+        widths = [max(column) + 2 for column in sizes]
+        if cut and self.is_screen(sys.stdout):
+            room = max(20, shutil.get_terminal_size().columns - len(indent) - sum(widths))
+            texts[-1] = [self.fitted(text, room) for text in texts[-1]]
+        if self._paints(sys.stdout):
+            texts = [
+                [_paint(Styled(text, _styled(part).style)) for text, part in zip(*pair, strict=True)]
+                for pair in zip(texts, columns, strict=True)
+            ]
+        for number, width in enumerate(widths):
+            texts[number] = [t + " " * (width - size) for t, size in zip(texts[number], sizes[number], strict=True)]
+        self._write(sys.stdout, "\n".join((indent + "".join(row)).rstrip() for row in zip(*texts, strict=True)))
 
     def write_job_summary(self) -> None:
         """In CI, repeat the results where the forge shows them on the run's page."""
         if (path := self.environ.get("GITHUB_STEP_SUMMARY")) and self._results:
             with suppress(OSError), Path(path).open("a", encoding="utf-8") as file:
                 file.write(fenced(head("\n".join(self._results), _LONGEST_SUMMARY)) + "\n")
+
+    def _texts(self, column: Sequence[Part]) -> list[str]:
+        """One look at a whole column is far quicker than one at each cell, and most need no change."""
+        texts = [part if isinstance(part, str) else part.text for part in column]
+        whole = " ".join(filter(None, texts))
+        return texts if "::" not in whole and self._cell(whole).text == whole else [self._cell(t).text for t in texts]
 
     def _cell(self, part: Part) -> Styled:
         text, style = _styled(part)

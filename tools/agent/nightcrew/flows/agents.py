@@ -1,7 +1,7 @@
 """The agents that a run may start: their adapters, and what each gets of the environment."""
 
 from nightcrew.agents.adapter import Adapter
-from nightcrew.agents.registry import ADAPTERS
+from nightcrew.agents.registry import adapter_for
 from nightcrew.config.roster import Choice, Lineup
 from nightcrew.errors import Paused
 from nightcrew.flows.project import Project
@@ -18,7 +18,7 @@ class Agents:
     def __getitem__(self, choice: Choice) -> Adapter:
         if choice not in self._adapters:
             project = self._project
-            self._adapters[choice] = ADAPTERS[choice.cli](choice, project.root, project.environment.variables)
+            self._adapters[choice] = adapter_for(choice, project.root, project.environment.variables)
         return self._adapters[choice]
 
     @property

@@ -51,7 +51,7 @@ class Attempt:
         worker.clone.reset(self.work.commit, head=self.work.base)
         needed = [each for each in project.components.with_dependencies([ref.component]) if each.setup]
         for component in needed:
-            setup = worker.gates.run(worker.clone.path, component, "setup", component.setup)
+            setup = worker.gates.run(worker.clone.lend(), component, "setup", component.setup)
             # In a repair, or when its own work broke the set-up, mending that is the agent's job.
             if not setup.ok and self.work.is_empty and not self._hold.task.repair:
                 raise unusable(setup)

@@ -9,20 +9,23 @@ from nightcrew.flows.claims import Claims
 from nightcrew.flows.job import Job
 from nightcrew.flows.outcome import Stop, Summary
 from nightcrew.flows.run import Run
+from nightcrew.flows.stacking import Stacks
 from nightcrew.flows.worker import Worker, hire
 
 
 class Crew:
     def __init__(self, run: Run, claims: Claims, summary: Summary, instructions: str, *, waits: bool) -> None:
         self._run, self._claims, self._summary, self._instructions = run, claims, summary, instructions
-        self._waits = waits
+        self._waits, self._stacks = waits, Stacks(run.project)
         self._news = threading.Event()
         self._told, self._notified = "", 0
 
     def work(self, jobs: int) -> None:
-        with ThreadPoolExecutor(jobs) as pool:
+        sync = self._run.project.sync
+        with sync.following_at_leisure(), ThreadPoolExecutor(jobs) as pool:
             shifts = [pool.submit(self._shift) for _ in range(jobs)]
             while wait(shifts, timeout=0.1).not_done:
+                sync.follow_if_due()
                 if self._news.is_set():
                     self._news.clear()
                     self._notify()
@@ -55,7 +58,7 @@ class Crew:
         claims, claimed = self._claims, None
         try:
             while claimed := claimed or claims.next(worker):
-                job = Job(worker, claims, claimed, self._instructions)
+                job = Job(worker, claims, self._stacks, claimed, self._instructions)
                 try:
                     job.do()
                 finally:

@@ -53,7 +53,7 @@ class Deployer:
         variables |= {"NIGHTCREW_COMMIT": commit, "NIGHTCREW_COMPONENT": component.name}
         try:
             ran = broken or self.worker.gates.for_deploy(variables).run(
-                self.bench.checkout.path, component, "deploy", component.deploy
+                self.bench.checkout.lend(), component, "deploy", component.deploy
             )
             output = "" if ran.ok else f"$ {ran.command}\n{tail(ran.output, 4000)}\n[{ran.headline}]"
             tested.deploy, tested.deploy_reason = "deployed" if ran.ok else "failed", output

@@ -3,6 +3,7 @@
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from nightcrew.errors import Interrupted, NightcrewError, TryLater
 from nightcrew.flows.attempt import Attempt
@@ -10,9 +11,10 @@ from nightcrew.flows.checkpoints import Checkpoints
 from nightcrew.flows.claims import Claimed, Claims
 from nightcrew.flows.hold import Hold
 from nightcrew.flows.keeping import keep
-from nightcrew.flows.landing import Outdated, land, proposal, rebase
+from nightcrew.flows.landing import Outdated, catch_up, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.second_opinion import SecondOpinion
+from nightcrew.flows.stacking import Place, Restack, Stacks
 from nightcrew.flows.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
 from nightcrew.model.claim import ClaimLost
@@ -23,8 +25,8 @@ from nightcrew.model.work import Work
 
 
 class Job:
-    def __init__(self, worker: Worker, claims: Claims, claimed: Claimed, instructions: str) -> None:
-        self._worker, self._claims, self._instructions = worker, claims, instructions
+    def __init__(self, worker: Worker, claims: Claims, stacks: Stacks, claimed: Claimed, instructions: str) -> None:
+        self._worker, self._claims, self._stacks, self._instructions = worker, claims, stacks, instructions
         self._run, self._store = worker.run, worker.run.project.store
         self._hold, self._ref = Hold(worker.run, claimed), claimed.claim.ref
         self._checkpoints = Checkpoints(worker.run, self._hold)
@@ -34,6 +36,7 @@ class Job:
         self._finished = claimed.finished is not None
         """The agent is done with the work, and the judge has not refused it."""
         self._doubts_told: set[str] = set()
+        self._judged_at: Place | None = None
         self._stalled = False
         self._started = time.monotonic()
         self.following: Claimed | None = None
@@ -62,6 +65,9 @@ class Job:
     def _beat(self) -> None:
         self._checkpoints.make_if_due()
         self._hold.look_if_due()
+        # A package manager that is cut short may leave its cache broken.
+        if self._judged_at and not self._worker.activity.step.startswith("setup"):
+            self._judged_at.check()
 
     def _take_up(self) -> None:
         """What earlier runs left of the task."""
@@ -112,37 +118,44 @@ class Job:
         self._finished = True
 
     def _judge_and_land(self) -> Verdict:
-        home = self._run.project.components[self._ref.component]
-        tip = self._claimed.base if self._work is self._claimed.finished else self._work.base
         while True:
-            tip = self._lock_if_shared() or tip
-            if tip != self._work.base:
-                rebased = rebase(self._store, self._work, tip)
-                if isinstance(rebased, Rejected):
-                    return rebased
-                self._work = rebased
-            self._worker.step("judge")
-            verdict = self._worker.judge.judge(self._work, self._hold.task, home)
-            if not isinstance(verdict, Passed) or not isinstance(verdict := self._second_opinion.on(verdict), Passed):
-                return verdict
+            self._lock_if_shared()
+            rebased = catch_up(self._store, self._work, self._store.glance().code)
+            if isinstance(rebased, Rejected):
+                return rebased
+            self._work = rebased
             try:
-                self._land(verdict)
-                return verdict
+                with self._stacks.place(self._worker, self._ref, self._work) as place:
+                    verdict = place.decide(partial(self._judge, place))
+                    if isinstance(verdict, Passed):
+                        self._land(verdict)
+                        place.landed(verdict)
+                    return verdict
+            except Restack:
+                self._run.observer.info("the queue changed; judging again", task=str(self._ref))
             except Outdated as outdated:
                 self._run.observer.info("the tip moved; judging again", task=str(self._ref))
-                self._work, tip, self._hold.task = verdict.work, outdated.tip, outdated.task
+                self._hold.task = outdated.task
 
-    def _lock_if_shared(self) -> str | None:
-        """Wait for the global lock, if the work touches a shared component. Returns the tip after the wait."""
+    def _judge(self, place: Place, work: Work) -> Verdict:
+        self._worker.step("judge")
+        self._judged_at = place
+        try:
+            verdict = self._worker.judge.judge(work, self._hold.task, self._run.project.components[self._ref.component])
+        finally:
+            self._judged_at = None
+        place.check()
+        return self._second_opinion.on(verdict) if isinstance(verdict, Passed) else verdict
+
+    def _lock_if_shared(self) -> None:
+        """Wait for the global lock, if the work touches a shared component."""
         components = self._run.project.components
         if self._hold.has_lock or not any(each.shared for each in components):
-            return None
+            return
         paths = (change.path for change in self._store.repository.changes(self._work.base, self._work.commit))
-        if not any(components[name].shared for name in components.touched(paths)):
-            return None
-        while ahead := self._hold.lock():
-            self._worker.idle(f"wait for the global lock, behind {ahead}")
-        return self._store.seen.code if self._store.seen else None
+        if any(components[name].shared for name in components.touched(paths)):
+            while ahead := self._hold.lock():
+                self._worker.idle(f"wait for the global lock, behind {ahead}")
 
     def _land(self, passed: Passed) -> None:
         self._worker.step("land")

@@ -73,6 +73,12 @@ def _commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed)
     return store.commit(parent, files, landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}))
 
 
+def catch_up(store: Store, work: Work, tip: str) -> Work | Rejected:
+    """Rebase, unless only state has changed."""
+    moved = any(not layout.is_state(change.path) for change in store.repository.changes(work.base, tip))
+    return rebase(store, work, tip) if moved else work
+
+
 def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:
     repository = store.repository
     theirs = [change for change in repository.changes(work.base, tip) if not layout.is_state(change.path)]

@@ -2,9 +2,10 @@
 
 import time
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from nightcrew.agents.supervisor import AgentRun
+if TYPE_CHECKING:
+    from nightcrew.agents.supervisor import AgentRun
 
 
 @dataclass
@@ -17,7 +18,7 @@ class Activity:
     title: str = ""
     attempt: str = ""
     step: str = ""
-    agent: AgentRun | None = None
+    agent: "AgentRun | None" = None
     tokens: int = 0
     """Those of the subject's earlier agent runs."""
     since: float = field(default_factory=time.monotonic)

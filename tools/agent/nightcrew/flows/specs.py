@@ -59,6 +59,8 @@ def read(project: Project, refs: Collection[TaskRef]) -> dict[TaskRef, str]:
 
 def steps(project: Project, state: State) -> dict[TaskRef, int]:
     """The percentage of ticked steps, for open tasks that have a spec."""
+    if not any("/specs/" in path for path in project.sync.blobs()):
+        return {}
     texts = read(project, [ref for ref, task in state.tasks() if task.status not in CLOSED])
     return {ref: Spec.read(text).percent for ref, text in texts.items()}
 

@@ -111,7 +111,7 @@ class Worker:
         self.step("review" if variables["NIGHTCREW_ROLE"] == "review" else "agent")
         with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
             isolated = bool(project.sandbox) or in_ci(project.environment.variables)
-            request = Request(prompt, self.clone.path, Path(scratch), isolated, run.meter.cost_left)
+            request = Request(prompt, self.clone.lend(), Path(scratch), isolated, run.meter.cost_left)
             supervisor = Supervisor(
                 run.agents[choice], project.secrets, self.check_in, run.meter.overdrawn, project.sandbox
             )

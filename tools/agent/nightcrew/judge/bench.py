@@ -5,7 +5,8 @@ from nightcrew.judge.reports.coverage import Coverage, read_coverage
 from nightcrew.judge.reports.report import Unreadable
 from nightcrew.model.component import Component, Components
 from nightcrew.system.checkout import Checkout
-from nightcrew.system.repository import Change, Repository
+from nightcrew.system.repository import Repository
+from nightcrew.system.trees import Change
 
 
 class Bench:
@@ -30,14 +31,14 @@ class Bench:
             self.load(commit)
         for each in self.components.with_dependencies([component.name]):
             if each.setup and each.name not in self.setups:
-                self.setups[each.name] = self._gates.run(self.checkout.path, each, "setup", each.setup)
+                self.setups[each.name] = self._gates.run(self.checkout.lend(), each, "setup", each.setup)
             if each.setup and not self.setups[each.name].ok:
                 return self.setups[each.name]
         return None
 
     def run(self, commit: str, component: Component, gate: str, command: str) -> GateRun:
         """The gate's run, or that of a `setup` that failed before it."""
-        return self.set_up(commit, component) or self._gates.run(self.checkout.path, component, gate, command)
+        return self.set_up(commit, component) or self._gates.run(self.checkout.lend(), component, gate, command)
 
     def coverage(self, component: Component) -> Coverage:
         path = self.checkout.path / component.path / component.coverage

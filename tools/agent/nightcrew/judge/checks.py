@@ -13,7 +13,7 @@ from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.task import Task
 from nightcrew.model.text import bullets, listed, one_line, paragraphs
-from nightcrew.system.repository import Change
+from nightcrew.system.trees import Change
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,6 @@ from typing import Protocol, Self
 from nightcrew.judge.excerpt import Excerpt
 from nightcrew.judge.reports import console
 from nightcrew.judge.reports.files import read_text
-from nightcrew.judge.reports.read import read_report
 from nightcrew.judge.reports.report import Report, Unreadable
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
@@ -144,7 +143,7 @@ class Gates:
                 started = time.monotonic()
                 exit_code = self._execute(argv, folder, log, excerpt := Excerpt())
                 seconds = round(time.monotonic() - started, 2)
-            report = read_report(report_file, folder) if script != command else None
+            report = _read_report(report_file, folder) if script != command else None
             for place in (root, Path(scratch)) if exit_code or (report and report.flaw) else ():
                 check_space(place, str(excerpt))
         if report and report.transcript:
@@ -183,3 +182,9 @@ class Gates:
             self.watcher.check_in()
             time.sleep(0.05)
         yield
+
+
+def _read_report(path: Path, folder: Path) -> Report:
+    from nightcrew.judge.reports.read import read_report  # Five parsers, which many projects never need.
+
+    return read_report(path, folder)

@@ -12,7 +12,7 @@ from nightcrew.model.component import Component, Components
 from nightcrew.model.task import Task
 from nightcrew.model.work import Work
 from nightcrew.store.store import Store
-from nightcrew.system.repository import Change, Entry
+from nightcrew.system.trees import Change, Entry
 
 _CHECKER = re.compile(r"test|spec|check|verif|accept|smoke|valid", re.I)
 

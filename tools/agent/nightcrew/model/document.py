@@ -12,6 +12,8 @@ SPARSE = Field(exclude_if=operator.not_)
 
 
 def _as_list(value: Any) -> Any:
+    if type(value) is list and all(value):
+        return value
     items = [value] if isinstance(value, str | int) else value
     return [item for item in items if item not in ("", None)] if isinstance(items, list) else items
 
@@ -34,17 +36,15 @@ Command = Annotated[str, AfterValidator(_no_nul)]
 
 
 class Document(BaseModel):
-    model_config = ConfigDict(
-        extra="allow", coerce_numbers_to_str=True, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, ser_json_inf_nan="constants", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _forgive(cls, data: Any) -> Any:
         """Read "Title" as "title", and null as not given."""
-        if not isinstance(data, dict):
-            return data
         known = cls.__pydantic_fields__
+        if not isinstance(data, dict) or (data.keys() <= known.keys() and None not in data.values()):
+            return data
         tidy = {}
         for key, value in data.items():
             name = key if key in known else key.strip().lower().replace(" ", "_").replace("-", "_")

@@ -1,6 +1,7 @@
 """Dependencies between tasks."""
 
 from graphlib import CycleError, TopologicalSorter
+from operator import attrgetter
 from typing import NamedTuple
 
 from nightcrew.model.state import State
@@ -14,7 +15,7 @@ class Flaw(NamedTuple):
 
 def flaws(state: State) -> list[Flaw]:
     """Unknown dependencies, and a cycle if there is one."""
-    graph = {ref: state.prerequisites(ref) for ref, _ in state.tasks()}
+    graph = {ref: state.prerequisites(ref) for ref, _ in state.tasks(attrgetter("dependencies"))}
     found = [
         Flaw(
             ref.component,
@@ -23,7 +24,7 @@ def flaws(state: State) -> list[Flaw]:
         )
         for ref, prerequisites in graph.items()
         for other in prerequisites
-        if other not in graph
+        if other not in state
     ]
     try:
         TopologicalSorter(graph).prepare()

@@ -15,6 +15,7 @@ from nightcrew.model.text import one_line
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 100
 
+_NESTING = frozenset((dict, list))
 _SYNONYMS = dict.fromkeys(("depends_on", "dependson", "deps", "requires", "blocked_by"), "dependencies")
 
 
@@ -33,17 +34,18 @@ class TooNew(BadFile):
 def text_of(name: str, data: bytes) -> str:
     check_size(name, len(data))
     try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(name, f"line {line} is not UTF-8. Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def json_of(name: str, data: bytes) -> Any:
     """An empty file counts as an empty object."""
     text = text_of(name, data)
     try:
-        value = json.loads(text) if text.strip() else {}
+        value = json.loads(text) if text and not text.isspace() else {}
     except json.JSONDecodeError as error:
         conflict = "\n<<<<<<< " in "\n" + text
         fix = "Resolve the merge conflict in it." if conflict else "Correct the JSON there."
@@ -54,8 +56,8 @@ def json_of(name: str, data: bytes) -> Any:
         raise BadFile(name, f"{one_line(str(error), 80)} Correct that value.") from None
     level = [value]
     for _ in range(MAX_DEPTH):
-        groups = (item.values() if type(item) is dict else item for item in level if type(item) in (dict, list))
-        if not (level := [item for group in groups for item in group if type(item) in (dict, list)]):
+        groups = [item.values() if type(item) is dict else item for item in level if type(item) in _NESTING]
+        if not (level := [item for group in groups for item in group if type(item) in _NESTING]):
             return value
     raise too_deep(name)
 

@@ -1,7 +1,7 @@
 """All state at one commit, as a transaction sees and changes it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -46,9 +46,9 @@ class State:
     def __getitem__(self, ref: TaskRef) -> Task:
         return self.components[ref.component].tasks[ref.id]
 
-    def tasks(self) -> Iterator[tuple[TaskRef, Task]]:
+    def tasks(self, where: Callable[[Task], object] | None = None) -> Iterator[tuple[TaskRef, Task]]:
         for name, component in self.components.items():
-            for task in component.tasks.values():
+            for task in filter(where, component.tasks.values()):
                 yield TaskRef(name, task.id), task
 
     def goals(self) -> Iterator[tuple[TaskRef, Goal]]:

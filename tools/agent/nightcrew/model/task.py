@@ -50,7 +50,8 @@ _PRIORITY_WORDS = {
 
 
 def read_status(value: object) -> str:
-    word = re.sub(r"[\s-]+", "_", str(value).strip().lower())
+    if (word := str(value)) not in _STATUS_WORDS:
+        word = re.sub(r"[\s-]+", "_", word.strip().lower())
     return _STATUS_WORDS.get(word, word)
 
 

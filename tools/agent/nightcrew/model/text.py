@@ -12,6 +12,8 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066
 
 def plain(text: str) -> str:
     """Drop terminal escapes, control characters and whatever UTF-8 cannot hold."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub("", _ESCAPES.sub("", re.sub(r"\r\n?", "\n", text)))
 
 

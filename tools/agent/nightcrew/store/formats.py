@@ -9,6 +9,7 @@ from itertools import count
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import PydanticSerializationError
 
 from nightcrew.model import graph, layout, reading
 from nightcrew.model.agent_state import AgentState
@@ -44,17 +45,30 @@ def _timestamp(value: Any) -> str:
     return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def _dump_tasks(task_list: TaskList) -> bytes:
+    """Several times faster than `dump`, but it refuses what UTF-8 cannot hold."""
+    try:
+        return task_list.model_dump_json(indent=2, warnings=False).encode() + b"\n"
+    except PydanticSerializationError:
+        return dump(task_list)
+
+
+Known = dict[str, tuple[bytes, TaskList]]
+"""Each component's task list as last read or written. Tasks never change in place, so they can be shared."""
+
+
 class Loaded:
     """State files as a `State`, remembering how they were, so that only what changed is written."""
 
-    def __init__(self, files: Mapping[str, bytes], now: datetime, operator: str) -> None:
+    def __init__(self, files: Mapping[str, bytes], now: datetime, operator: str, known: Known) -> None:
+        self._known = known
         self._lists: dict[str, TaskList] = {}
         self._before: dict[str, ComponentState] = {}
         self._lock = parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
         self.state = State({}, now, operator, self._lock.model_copy(deep=True))
         documents: dict[str, GlobalLock | TaskList | AgentState] = {layout.GLOBAL_LOCK: self._lock}
         for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
-            self._lists[name] = parse(TaskList, layout.task_list(name), files.get(layout.task_list(name), b""))
+            self._lists[name] = self._task_list(name, files.get(layout.task_list(name), b""))
             tasks = _by_id(name, self._lists[name])
             agent_state = parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
             goals = _goals_by_id(name, self._lists[name])
@@ -63,11 +77,16 @@ class Loaded:
             documents |= {layout.task_list(name): self._lists[name], layout.agent_state(name): agent_state}
         versions = {path: d.version if "version" in d.model_fields_set else 0 for path, d in documents.items()}
         self._outdated = {
-            path: v for path, v in versions.items() if v < FORMAT_VERSION and files.get(path, b"").strip()
+            path: v for path, v in versions.items() if v < FORMAT_VERSION and not (files.get(path) or b" ").isspace()
         }
         self.state.outdated = dict(self._outdated)
-        self._files = files
+        self._files = set(files)
         self.check()
+
+    def _task_list(self, component: str, data: bytes) -> TaskList:
+        if not (known := self._known.get(component)) or known[0] != data:
+            known = self._known[component] = data, parse(TaskList, layout.task_list(component), data)
+        return known[1]
 
     def check(self) -> None:
         for component, message in graph.flaws(self.state):
@@ -83,8 +102,10 @@ class Loaded:
                 continue
             due = upgraded | {layout.task_list(name), layout.agent_state(name)}.difference(self._files)
             if (now.tasks, now.goals) != (before.tasks, before.goals) or layout.task_list(name) in due:
-                content = {"goals": [*now.goals.values()], "tasks": [*now.tasks.values()]}
-                files[layout.task_list(name)] = dump(self._lists.get(name, TaskList()).model_copy(update=content))
+                content = {"version": FORMAT_VERSION, "goals": [*now.goals.values()], "tasks": [*now.tasks.values()]}
+                task_list = self._lists.get(name, TaskList()).model_copy(update=content)
+                files[layout.task_list(name)] = _dump_tasks(task_list)
+                self._known[name] = files[layout.task_list(name)], task_list
             if now.agent_state != before.agent_state or layout.agent_state(name) in due:
                 files[layout.agent_state(name)] = dump(now.agent_state)
             if now.new_notes:
@@ -101,7 +122,8 @@ def _by_id(component: str, task_list: TaskList) -> dict[str, Task]:
     path, extra = layout.task_list(component), task_list.model_extra or {}
     if "tasks" not in task_list.model_fields_set and (lists := [k for k, v in extra.items() if type(v) is list]):
         raise reading.BadFile(path, f'there is no "tasks" key. If "{lists[0]}" holds the tasks, rename it.')
-    number = last_number(component, (task.id for task in task_list.tasks))
+    ids = [task.id for task in task_list.tasks]
+    number = 0 if all(ids) else last_number(component, ids)
     tasks: dict[str, Task] = {}
     for position, task in enumerate(task_list.tasks):
         if not task.id:

@@ -1,6 +1,12 @@
 """JSON Schemas, generated from the model."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import ModelSchema
 
 from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import Document
@@ -22,8 +28,21 @@ DOCUMENTS: dict[str, type[Document]] = {
 }
 
 
+class _Described(GenerateJsonSchema):
+    """Takes each key's description from its docstring. Pydantic's own option would slow every start."""
+
+    def model_schema(self, schema: ModelSchema) -> dict[str, Any]:
+        generated = super().model_schema(schema)
+        for model in (each for each in reversed(schema["cls"].__mro__) if issubclass(each, Document)):
+            for statements in pairwise(ast.parse(inspect.getsource(model)).body[0].body):  # type: ignore[attr-defined]
+                match statements:
+                    case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                        generated["properties"][key]["description"] = inspect.cleandoc(text)
+        return generated
+
+
 def schema(name: str) -> dict[str, Any]:
-    generated = _without_titles(DOCUMENTS[name].model_json_schema())
+    generated = _without_titles(DOCUMENTS[name].model_json_schema(schema_generator=_Described))
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 

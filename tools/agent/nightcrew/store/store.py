@@ -4,13 +4,13 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from secrets import token_hex
 from typing import TypeVar
 
-from nightcrew.errors import NeedsPerson, TryLater
+from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
 from nightcrew.model import layout
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
@@ -21,7 +21,8 @@ from nightcrew.store.upstream import Move, Upstream
 from nightcrew.system import deadline
 from nightcrew.system.files import locked
 from nightcrew.system.remote import Refused, Unreachable
-from nightcrew.system.repository import Change, Entry, Files, Repository
+from nightcrew.system.repository import Files, Repository
+from nightcrew.system.trees import Change, Entry
 
 T = TypeVar("T")
 
@@ -78,18 +79,37 @@ class Store:
         self.seen: Tip | None = None
         """The latest tip that this process has fetched or written."""
         self._fresh_until = 0.0
+        self._known: formats.Known = {}
 
     def last_known_tip(self) -> Tip:
         """Needs no network."""
         code = self.upstream.last_known(self.branch) or self.repository.resolve("HEAD")
         return self._tip(code, self.upstream.last_known)
 
-    def latest_tip(self, patience: float = 0) -> Tip:
-        from nightcrew.system.retry import retrying  # Read commands should not pay for tenacity.
+    @property
+    def known_tip(self) -> Tip:
+        return self.seen or self.last_known_tip()
 
+    def latest_tip(self, patience: float = 0) -> Tip:
         with self.turn():
-            fetch = retrying(Unreachable, _FAILURES, patience)
-            return self._see(fetch(lambda: self._tip(self.upstream.latest(self.branch), self.upstream.latest)))
+            try:
+                return self._fetch()
+            except Unreachable:
+                if deadline.is_past():
+                    raise
+                from nightcrew.system.retry import retrying  # Slow to import, and seldom needed.
+
+                return retrying(Unreachable, _FAILURES, patience)(self._fetch)
+
+    def glance(self) -> Tip:
+        """The latest tip, if the remote answers at the first try."""
+        with suppress(NightcrewError), self.turn():
+            if time.monotonic() >= self._fresh_until:
+                self._fetch()
+        return self.known_tip
+
+    def _fetch(self) -> Tip:
+        return self._see(self._tip(self.upstream.latest(self.branch), self.upstream.latest))
 
     def _tip(self, code: str | None, find: Callable[[str], str | None]) -> Tip:
         if code is None:
@@ -108,8 +128,8 @@ class Store:
         return {path: entry for path, entry in found.items() if layout.is_state(path)}
 
     def read(self, tip: Tip, path: str) -> bytes:
-        name = f"{tip.state or tip.code}:{path}"
-        return self.repository.read([name]).get(name, b"")
+        entry = self.repository.entries(tip.state or tip.code, path).get(path)
+        return self.repository.read([entry.id]).get(entry.id, b"") if entry else b""
 
     def state(self, tip: Tip, edits: Mapping[str, str] | None = None) -> State:
         """`edits` are blob ids to read in place of the tip's files."""
@@ -120,7 +140,7 @@ class Store:
         wanted = {path: blob for path, blob in blobs.items() if path.endswith(".json")}
         contents = self.repository.read(wanted.values())
         files = {path: contents[blob] for path, blob in wanted.items()}
-        return formats.Loaded(files, datetime.now(UTC), self.operator)
+        return formats.Loaded(files, datetime.now(UTC), self.operator, self._known)
 
     def commit(self, parent: str | None, files: Files, message: str) -> str:
         """A commit by the bot that no branch points to yet."""

@@ -1,6 +1,9 @@
 """Keeping the person's checkout and the store in step, in both directions."""
 
-from collections.abc import Callable, Collection
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from operator import attrgetter
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
@@ -20,6 +23,8 @@ class Sync:
         self._checkout = UserCheckout(store.repository)
         self._warned = False
         self._edits: dict[str, str] = {}
+        self._unfollowed: Tip | None = None
+        self._follow_at = 0.0
 
     def view(self) -> State:
         """What a read command shows: the last fetched tip, with the edits that the next write will adopt."""
@@ -33,10 +38,14 @@ class Sync:
         self._refuse_emptied(tip, edits)
         return self._checked(self._store.state(tip, edits))
 
-    def read(self, paths: Collection[str]) -> dict[str, bytes]:
-        """State files as of the last `view`. Missing ones are left out."""
+    def blobs(self) -> dict[str, str]:
+        """The state files as of the last `view`."""
         stored = self._store.entries(self._store.last_known_tip())
-        blobs = {path: entry.id for path, entry in stored.items()} | self._edits
+        return {path: entry.id for path, entry in stored.items()} | self._edits
+
+    def read(self, paths: Collection[str]) -> dict[str, bytes]:
+        """Missing ones are left out."""
+        blobs = self.blobs()
         contents = self._repository.read(blob for path, blob in blobs.items() if path in paths)
         return {path: contents[blob] for path, blob in blobs.items() if path in paths}
 
@@ -92,7 +101,7 @@ class Sync:
                 raise reading.BadFile(path, f"the file is empty. `git checkout -- {path}` restores it.")
 
     def _checked(self, state: State) -> State:
-        for ref, task in state.tasks():
+        for ref, task in state.tasks(attrgetter("__pydantic_extra__")):
             for key in task.model_extra or () if task.status not in CLOSED else ():
                 if name := reading.meant(key, Task.model_fields):
                     self._warn(
@@ -130,6 +139,29 @@ class Sync:
         log = self._repository.git("log", "--format=%x00%h", "--name-only", *heads, "--", layout.FOLDER)
         commits = (record.split("\n") for record in log.text.split("\0")[1:])
         return [commit for commit, *paths in commits if any(map(layout.is_state, paths))]
+
+    @contextmanager
+    def following_at_leisure(self) -> Iterator[None]:
+        """Follow a burst of writes with one fast-forward. The caller keeps calling `follow_if_due`."""
+
+        def note(tip: Tip) -> None:
+            self._unfollowed = tip
+            self.follow_if_due()
+
+        self._store.after_write = note
+        try:
+            yield
+        finally:
+            self._store.after_write, self._follow_at = self._follow, 0
+            self.follow_if_due()
+
+    def follow_if_due(self) -> None:
+        if self._unfollowed and time.monotonic() >= self._follow_at:
+            with self._store.turn():
+                started, tip, self._unfollowed = time.monotonic(), self._unfollowed, None
+                if tip:
+                    self._follow(tip)
+                    self._follow_at = started + min(max(0.5, 20 * (time.monotonic() - started)), 5)
 
     def _follow(self, tip: Tip) -> None:
         """Bring the checkout forward, so that `cat` shows the truth."""

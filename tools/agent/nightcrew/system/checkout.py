@@ -16,6 +16,7 @@ from nightcrew.system import submodules
 from nightcrew.system.files import remove
 from nightcrew.system.git import Git, GitError, nul_joined
 from nightcrew.system.repository import Repository
+from nightcrew.system.trees import SUBMODULE, Change
 
 ANSWERS = ".nightcrew"
 
@@ -38,6 +39,9 @@ _CACHES = (
     *("node_modules", ".yarn", ".pnpm-store", ".dart_tool", ".pub-cache", "Pods", ".gradle", "target"),
     *(".venv", "venv", ".tox", ".nox", "__pycache__", ".mypy_cache", ".ruff_cache", ".cache"),
 )
+_SWEEP = ("clean", "-ffdqx", *(f"--exclude={name}/" for name in _CACHES))
+# Git compares each named path with each file.
+_FEW = 100
 # The project's settings that make no sense for a second work tree.
 _PLAIN_INDEX = (
     *(
@@ -58,6 +62,10 @@ class Checkout:
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
         self._submodules: dict[Path, Git] = {}
+        self._indexed = ""
+        """The tree that the index holds."""
+        self._untouched = False
+        """No command has had the folder since the last snapshot."""
         self._git = repository.git.but(
             *_PLAIN_INDEX,
             f"core.excludesFile={self._private / 'exclude'}",
@@ -73,27 +81,59 @@ class Checkout:
         Ignored files stay; with `only_caches`, just those of package managers and compilers.
         """
         try:
-            self._switch(commit)
+            self._switch(commit, only_caches=only_caches)
         except (GitError, OSError):
             self.wipe()
-            self._switch(commit)
-        if only_caches:
-            self._git("clean", "-ffdqx", *(f"--exclude={name}/" for name in _CACHES))
+            self._switch(commit, only_caches=only_caches)
         self._make_git_dir(head or commit, same_files=head in (None, commit))
         self._submodules = submodules.fill(self._repository, commit, self.path, self._private / "submodules")
         self._fill_copies()
+
+    def lend(self) -> Path:
+        """The folder, for a command that may change it."""
+        self._untouched = False
+        return self.path
 
     @property
     def is_intact(self) -> bool:
         return self.path.is_dir() and self._index.exists()
 
     def wipe(self) -> None:
+        self._indexed, self._untouched = "", False
         remove(self.path)
         remove(self._private)
 
     def snapshot(self) -> str:
         """The files as they are, as a tree."""
         self._ensure_folders()
+        before, self._indexed = self._indexed if self.is_intact else "", ""
+        self._indexed, self._untouched = self._add_all(before) or self._add_one_by_one(), True
+        return self._indexed
+
+    def edited_submodules(self) -> list[str]:
+        """Edits to their tracked files are in no snapshot."""
+        present = ((folder, git) for folder, git in self._submodules.items() if folder.is_dir())
+        return [str(folder.relative_to(self.path)) for folder, git in present if git("ls-files", "--modified").text]
+
+    def answer(self, name: str, limit: int) -> bytes | None:
+        """Up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""
+        if not self._is_file(f"{ANSWERS}/{name}") or (self.path / ANSWERS / name).is_symlink():
+            return None
+        with (self.path / ANSWERS / name).open("rb") as file:
+            return file.read(limit)
+
+    def _add_all(self, before: str) -> str:
+        """The quick way, where there is nothing to leave out."""
+        if not before or self._copies or self._submodules:
+            return ""
+        added = self._git.attempt("add", "--all", "--verbose")
+        tree = self._git("write-tree").text if added.stdout or not added.ok else before
+        changes = self._repository.changes(before, tree)
+        if pointers := [path for path, _, new in changes if new and new.mode == SUBMODULE]:
+            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(pointers))
+        return tree if added.ok and not pointers else ""
+
+    def _add_one_by_one(self) -> str:
         found = self._differing()
         # Git lists a nested repository as its folder, and would record a pointer instead of the files.
         while nested := [path for path in found if path.endswith("/") and (self.path / path / ".git").exists()]:
@@ -108,18 +148,6 @@ class Checkout:
         if present := sorted(set(paths) - set(gone)):
             self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_joined(present))
         return self._git("write-tree").text
-
-    def edited_submodules(self) -> list[str]:
-        """Edits to their tracked files are in no snapshot."""
-        present = ((folder, git) for folder, git in self._submodules.items() if folder.is_dir())
-        return [str(folder.relative_to(self.path)) for folder, git in present if git("ls-files", "--modified").text]
-
-    def answer(self, name: str, limit: int) -> bytes | None:
-        """Up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""
-        if not self._is_file(f"{ANSWERS}/{name}") or (self.path / ANSWERS / name).is_symlink():
-            return None
-        with (self.path / ANSWERS / name).open("rb") as file:
-            return file.read(limit)
 
     def _differing(self) -> list[str]:
         return self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard").fields
@@ -137,16 +165,36 @@ class Checkout:
         (self._private / "index.lock").unlink(missing_ok=True)
         (self._private / "exclude").write_text(_NEVER_COMMITTED)
 
-    def _switch(self, commit: str) -> None:
+    def _switch(self, commit: str, *, only_caches: bool) -> None:
+        known = self._indexed if self._untouched and self.is_intact else ""
+        self._indexed, self._untouched = "", False
         self._ensure_folders()
         remove(self.path / ".git")
         remove(self.path / ANSWERS)
         # File times come from a coarse clock that lags a little.
         started = time.time() - 0.05
-        changed = self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
-        self._git("read-tree", "--reset", "-u", commit)
-        self._git("clean", "-ffdq")
+        changes = self._repository.changes(known, commit) if known else []
+        changed = [change.path for change in changes]
+        quick = known and _are_few_and_plain(changes) and (not only_caches or self._sweep_and_check())
+        if not (quick and self._restore(commit, changed)):
+            changed += self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+            self._git("read-tree", "--reset", "-u", commit)
+            self._git("clean", "-ffdq")
+            if only_caches:
+                self._git(*_SWEEP)
         self._date_apart(changed, started)
+        self._indexed = self._repository.tree(commit)
+
+    def _sweep_and_check(self) -> bool:
+        """Whether the tracked files are as the last snapshot left them. An agent could have reached over."""
+        with self._git.start("diff-files", "--quiet", "--patch") as check:
+            self._git(*_SWEEP)
+            check.communicate()
+        return check.returncode == 0
+
+    def _restore(self, commit: str, paths: list[str]) -> bool:
+        options = ("--staged", "--worktree", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+        return not paths or self._git.attempt("restore", f"--source={commit}", *options, stdin=nul_joined(paths)).ok
 
     def _date_apart(self, changed: list[str], started: float) -> None:
         """Give each version of a file its own second: Python's and mypy's caches see only that and the size."""
@@ -195,3 +243,8 @@ class Checkout:
                 shutil.copytree(source, target)
             else:
                 shutil.copy(source, target)
+
+
+def _are_few_and_plain(changes: list[Change]) -> bool:
+    modes = {entry.mode for _, *entries in changes for entry in entries if entry}
+    return len(changes) <= _FEW and SUBMODULE not in modes and not any(c.path.endswith(".gitignore") for c in changes)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.system import deadline
@@ -42,8 +42,13 @@ class GitError(NeedsPerson):
         self.said = said
 
 
-@dataclass(frozen=True)
-class Reply:
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        """It is waited for only once its pipes have closed. A timed wait would sleep for as long as git ran."""
+        return super().wait()
+
+
+class Reply(NamedTuple):
     code: int
     stdout: bytes
     stderr: str
@@ -83,16 +88,16 @@ class Git:
             raise GitError(args[0], reply.stderr or f"exit code {reply.code}")
         return reply
 
-    def start(self, *args: str, stderr: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
+    def start(self, *args: str) -> "subprocess.Popen[bytes]":
         options = [part for setting in self.config for part in ("-c", setting)]
         try:
-            return subprocess.Popen(
+            return _Process(
                 ["git", *options, *args],
                 cwd=self.cwd,
                 env=self.env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=stderr,
+                stderr=subprocess.PIPE,
                 # Ctrl-C must not stop git half-way through a person's checkout.
                 start_new_session=True,
             )

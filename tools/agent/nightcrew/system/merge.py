@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from nightcrew.system.repository import LINK, SUBMODULE, Change, Entry, Repository
+from nightcrew.system.repository import Repository
+from nightcrew.system.trees import LINK, SUBMODULE, Change, Entry
 
 
 class Rebased(NamedTuple):
@@ -51,4 +52,4 @@ def _merge_file(
     if not 0 <= reply.code <= 127:
         return mine, False
     mode = other.mode if base and base.mode == mine.mode else mine.mode
-    return Entry(mode, repository.git("hash-object", "-w", "--stdin", stdin=reply.stdout).text), reply.ok
+    return repository.write(reply.stdout, mode), reply.ok

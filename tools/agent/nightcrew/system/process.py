@@ -2,19 +2,18 @@
 
 import os
 import selectors
-import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
-from uuid import uuid4
+from secrets import token_hex
+from typing import Any, NamedTuple, Self
 
 import psutil
 
 from nightcrew.model.secrets import Secrets
-from nightcrew.system import warden
+from nightcrew.system.wardens import free_warden
 
 # A longer line is handed on in pieces, so that memory stays flat.
 LONGEST_LINE = 4 * 2**20
@@ -63,46 +62,42 @@ class Process:
         stdin: bytes = b"",
         merge_stderr: bool = False,
     ) -> None:
-        self._mark = uuid4().hex
+        self._mark = token_hex(16)
         self._unsent = memoryview(stdin)
-        far_end, self._lifeline = os.pipe()
-        try:
-            self._warden = subprocess.Popen(
-                [sys.executable, "-I", "-S", warden.__file__, str(far_end), *argv],
-                cwd=cwd,
-                env={**env, "PWD": str(cwd), _MARK: self._mark},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
-                pass_fds=[far_end],
-                # A signal to nightcrew's group must leave the warden alive to clean up.
-                start_new_session=True,
-            )
-        finally:
-            os.close(far_end)
+        self._exit_code: int | None = None
+        self._warden = free_warden(env)
+        (their_stdin, self._stdin), (stdout, their_stdout) = os.pipe(), os.pipe()
+        (stderr, their_stderr), (their_lifeline, self._lifeline) = os.pipe(), os.pipe()
         self._selector = selectors.DefaultSelector()
-        for pipe, is_stderr in ((self._warden.stdout, False), (self._warden.stderr, True)):
-            if pipe:
-                self._selector.register(pipe, selectors.EVENT_READ, _Lines(secrets, is_stderr))
-        assert self._warden.stdin
-        self._stdin = self._warden.stdin
-        os.set_blocking(self._stdin.fileno(), False)
+        self._selector.register(stdout, selectors.EVENT_READ, _Lines(secrets, is_stderr=False))
+        self._selector.register(stderr, selectors.EVENT_READ, _Lines(secrets, is_stderr=True))
         self._selector.register(self._stdin, selectors.EVENT_WRITE)
+        self._selector.register(self._warden.channel, selectors.EVENT_READ)
+        os.set_blocking(self._stdin, False)
+        theirs = (their_stdin, their_stdout, their_stdout if merge_stderr else their_stderr, their_lifeline)
+        try:
+            self._warden.start(argv, cwd, {**env, "PWD": str(cwd), _MARK: self._mark}, theirs)
+        finally:
+            for pipe in {*theirs, their_stderr}:
+                os.close(pipe)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+        for pipe in self._selector.get_map().keys() - {self._warden.channel.fileno()}:
+            self._close(pipe)
         self._selector.close()
-        with self._warden:  # Closes the pipes, and waits.
-            pass
-        if sys.platform != "linux" or self._warden.returncode < 0:
+        if self.exit_code < 0 or sys.platform != "linux":
             end_marked(_MARK, self._mark)
 
     @property
     def exit_code(self) -> int:
-        return self._warden.returncode
+        """Waits for it."""
+        if self._exit_code is None:
+            self._exit_code = self._warden.wait()
+        return self._exit_code
 
     def stop(self) -> None:
         """Have the command and its descendants ended. `output` goes on until they are."""
@@ -115,15 +110,10 @@ class Process:
 
         It ends when the command does, not when the pipes close: a stray process could hold them for ever.
         """
-        while self._warden.poll() is None:
-            if self._selector.get_map():
-                received = self._exchange(_TICK_SECONDS)
-                yield from received
-                if not received:
-                    yield None
-            else:
-                with suppress(subprocess.TimeoutExpired):
-                    self._warden.wait(_TICK_SECONDS)
+        while self._exit_code is None:
+            received = self._exchange(_TICK_SECONDS)
+            yield from received
+            if not received:
                 yield None
         drain_until = time.monotonic() + 1
         while time.monotonic() < drain_until and (rest := self._exchange(0)):
@@ -133,26 +123,31 @@ class Process:
     def _exchange(self, timeout: float) -> list[Output]:
         received = []
         for key, _ in self._selector.select(timeout):
-            if key.data is None:
-                self._send()
-                continue
-            chunk = os.read(key.fd, 2**16)
-            if not chunk:
+            if key.data:
+                if not (chunk := os.read(key.fd, 2**16)):
+                    self._close(key.fd)
+                received.append(key.data.feed(chunk))
+            elif key.fileobj is self._warden.channel:
                 self._selector.unregister(key.fileobj)
-            received.append(key.data.feed(chunk))
+                self._exit_code = self._warden.wait()
+            else:
+                self._send()
         return received
 
     def _send(self) -> None:
         """Write while reading: a large prompt fills the pipe, and so may the answer."""
         try:
-            self._unsent = self._unsent[os.write(self._stdin.fileno(), self._unsent[: 2**16]) :]
+            self._unsent = self._unsent[os.write(self._stdin, self._unsent[: 2**16]) :]
         except BlockingIOError:
             return
         except BrokenPipeError:
             self._unsent = self._unsent[:0]
         if not self._unsent:
-            self._selector.unregister(self._stdin)
-            self._stdin.close()
+            self._close(self._stdin)
+
+    def _close(self, pipe: Any) -> None:
+        self._selector.unregister(pipe)
+        os.close(pipe)
 
 
 def end_marked(name: str, value: str) -> None:

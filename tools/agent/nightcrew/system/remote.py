@@ -141,9 +141,8 @@ class Remote:
         if reply.ok:
             for branch, commit in commits.items():
                 # A single-branch clone does not track other branches by itself.
-                git.attempt(
-                    "update-ref", *([self.tracking(branch), commit] if commit else ["-d", self.tracking(branch)])
-                )
+                if (self.repository.resolve(tracking := self.tracking(branch)) or "") != commit:
+                    git.attempt("update-ref", *([tracking, commit] if commit else ["-d", tracking]))
             return True
         said = f"{reply.text}\n{reply.stderr}"
         if "[remote rejected]" in said and "[rejected]" not in said and not _LOST_RACE.search(said):

@@ -1,7 +1,6 @@
 """A repository's objects and refs, read and written without touching any work tree."""
 
 import hashlib
-import os
 import re
 import shutil
 import tempfile
@@ -11,31 +10,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
 from nightcrew.system.git import Git, nul_joined
-from nightcrew.system.objects import ObjectReader
+from nightcrew.system.objects import Objects
+from nightcrew.system.trees import FILE, Change, Entry, Trees
 
-LINK, SUBMODULE, FILE = "120000", "160000", "100644"
 _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
 
 
 class NotARepository(NeedsPerson):
     pass
-
-
-class Entry(NamedTuple):
-    mode: str
-    id: str
-
-
-class Change(NamedTuple):
-    path: str
-    old: Entry | None
-    new: Entry | None
 
 
 Files = Mapping[str, bytes | Entry | None]
@@ -63,16 +51,27 @@ class Repository:
         return cls(git.but(cwd=root), root, git_dir, common_dir)
 
     @cached_property
-    def _objects(self) -> ObjectReader:
-        return ObjectReader(self.git)
+    def _objects(self) -> Objects:
+        return Objects(self.git)
 
     @cached_property
-    def _recent(self) -> Callable[..., list[str]]:
-        """For commands on object ids, whose answers never change."""
-        return lru_cache(16)(lambda *args: self.git(*args).fields)
+    def _trees(self) -> Trees:
+        return Trees(self._objects)
 
-    def _fields(self, ids: Iterable[str], *args: str) -> list[str]:
-        return self._recent(*args) if all(map(_ID.fullmatch, ids)) else self.git(*args).fields
+    @cached_property
+    def _tree_of_id(self) -> Callable[[str], str]:
+        def tree_of(object_id: str) -> str:
+            commit = re.match(rb"tree ([0-9a-f]{40,64})\n", self._objects.require(object_id).content)
+            return commit[1].decode() if commit else self._objects.require(object_id + "^{tree}").id
+
+        return lru_cache(64)(tree_of)
+
+    @cached_property
+    def _changes(self) -> Callable[[str, str], list[Change]]:
+        return lru_cache(8)(lambda old, new: list(self._trees.changes(old, new)))
+
+    def tree(self, name: str) -> str:
+        return self._tree_of_id(name) if _ID.fullmatch(name) else self._objects.require(name + "^{tree}").id
 
     def resolve(self, revision: str) -> str | None:
         if _PLAIN_NAME.fullmatch(revision):
@@ -111,12 +110,8 @@ class Repository:
 
     def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
         """The files of a commit at or under `paths`; with none, all of them."""
-        found = {}
-        for line in self._fields([commit], "ls-tree", "-r", "-z", "--full-tree", commit, "--", *paths):
-            about, _, path = line.partition("\t")
-            mode, _, object_id = about.split()
-            found[path] = Entry(mode, object_id)
-        return found
+        tree = self.tree(commit)
+        return {name: entry for path in paths or [""] for name, entry in self._trees.entries(tree, path).items()}
 
     def read(self, names: Iterable[str]) -> dict[str, bytes]:
         """Objects by id or COMMIT:PATH. Missing ones are left out."""
@@ -141,51 +136,22 @@ class Repository:
         return b"".join(reply.stdout for reply in replies).decode(errors="replace")
 
     def sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        ids = list(ids)
-        reply = self.git("cat-file", "--batch-check=%(objectsize)", stdin="".join(i + "\n" for i in ids).encode())
-        return dict(zip(ids, map(int, reply.text.split()), strict=True))
+        return {each: self._objects.size(each) for each in ids}
 
     def changes(self, old: str, new: str) -> list[Change]:
-        if old == new:
-            return []
-        fields = self._fields((old, new), "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
-        found = []
-        for about, path in zip(fields[::2], fields[1::2], strict=True):
-            old_mode, new_mode, old_id, new_id, kind = about[1:].split()
-            before = None if kind == "A" else Entry(old_mode, old_id)
-            found.append(Change(path, before, None if kind == "D" else Entry(new_mode, new_id)))
-        return found
+        return [] if old == new else self._changes(self.tree(old), self.tree(new)).copy()
 
     def code_id(self, commit: str) -> str:
         """Equal for commits that differ only in nightcrew's own folder."""
-        listing = self.git("ls-tree", "-z", "--full-tree", commit, ".", layout.FOLDER.rpartition("/")[0] + "/")
-        code = (line for line in listing.fields if line.partition("\t")[2] != layout.FOLDER)
-        return hashlib.sha256(os.fsencode("\0".join(code))).hexdigest()[:20]
+        return hashlib.sha256(repr(self._trees.beside(self.tree(commit), layout.FOLDER)).encode()).hexdigest()[:20]
+
+    def write(self, content: bytes, mode: str = FILE) -> Entry:
+        return Entry(mode, self._objects.write("blob", content))
 
     def commit(self, parent: str | None, files: Files, message: str, author: str) -> str:
-        """Write a commit that no ref points to. `author` is "Name <email>"."""
-        scratch = b"refs/nightcrew/scratch"
-        stream = [b"commit %s\nmark :1\ncommitter %s %d +0000\n" % (scratch, author.encode(), time.time())]
-        stream.append(_data(message.encode(errors="replace").rstrip() + b"\n"))
-        if parent:
-            stream.append(b"from %s\n" % parent.encode())
-        # Deletions go first, since a file may take the place of a folder.
-        for path, content in sorted(files.items(), key=lambda item: item[1] is not None):
-            if content is None:
-                stream.append(b"D %s\n" % _quoted(path))
-            elif isinstance(content, Entry):
-                stream.append(b"M %s %s %s\n" % (content.mode.encode(), content.id.encode(), _quoted(path)))
-            else:
-                stream.append(b"M %s inline %s\n%s" % (FILE.encode(), _quoted(path), _data(content)))
-        # A branch that is reset to nothing is never written.
-        stream.append(b"\nget-mark :1\nreset %s\n\ndone\n" % scratch)
-        importer = self.git.but("core.ignoreCase=false")
-        return importer("fast-import", "--quiet", "--done", stdin=b"".join(stream)).text
-
-
-def _data(content: bytes) -> bytes:
-    return b"data %d\n%s\n" % (len(content), content)
-
-
-def _quoted(path: str) -> bytes:
-    return b'"%s"' % re.sub(rb'["\\\n]', lambda match: b"\\%03o" % match[0][0], os.fsencode(path))
+        """Write a commit that no ref points to. `parent` is an id, and `author` is "Name <email>"."""
+        entries = {path: self.write(each) if isinstance(each, bytes) else each for path, each in files.items()}
+        tree = self._trees.edit(self.tree(parent) if parent else None, entries)
+        signature = f"{author} {int(time.time())} +0000"
+        headers = f"tree {tree}\n" + f"parent {parent}\n" * bool(parent) + f"author {signature}\ncommitter {signature}"
+        return self._objects.write("commit", f"{headers}\n\n{message.rstrip()}\n".encode(errors="replace"))

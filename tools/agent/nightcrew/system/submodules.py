@@ -7,7 +7,8 @@ from pathlib import Path
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.system.git import Git
-from nightcrew.system.repository import SUBMODULE, Repository
+from nightcrew.system.repository import Repository
+from nightcrew.system.trees import SUBMODULE
 
 
 def fill(repository: Repository, commit: str, folder: Path, private: Path) -> dict[Path, Git]:

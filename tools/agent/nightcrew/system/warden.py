@@ -1,14 +1,16 @@
-"""Runs one command, and sees to it that none of its descendants outlives it.
+"""Runs commands, one after another, and sees to it that none of a command's descendants outlives it.
 
-Usage: python -I -S warden.py LIFELINE_FD PROGRAM [ARGUMENT...]
+Usage: python -I -S warden.py, with a Unix socket as stdin
 
-The lifeline is a pipe that nightcrew never writes to. It closes when nightcrew wants the command ended, and
-also when nightcrew is killed. This file starts once for each command, so it imports next to nothing.
+Each request brings the command's three streams and a lifeline. That is a pipe that nightcrew never writes to. It
+closes when nightcrew wants the command ended, and also when nightcrew is killed.
 """
 
+import marshal
 import os
 import select
 import signal
+import socket
 import sys
 import time
 
@@ -68,22 +70,23 @@ def _end_all(group: int, statuses: dict[int, int]) -> None:
         time.sleep(0.01)
 
 
-def main(lifeline: int, argv: list[str]) -> int:
-    _adopt_orphans()
-    os.set_inheritable(lifeline, False)
-    woken, wake = os.pipe()
-    os.set_blocking(wake, False)
-    signal.set_wakeup_fd(wake)
-    for number in (signal.SIGCHLD, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
+def _start(streams: list[int], argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
+    os.chdir(cwd)
+    # The program is looked for on our own PATH.
+    os.environb[b"PATH"] = env.get(b"PATH", os.defpath.encode())
+    actions = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
+    # Python ignores these two signals, and a child would inherit that.
+    defaults = (signal.SIGPIPE, signal.SIGXFSZ)
+    return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=defaults)
+
+
+def _run(pipes: list[int], woken: int, argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
+    *streams, lifeline = pipes
     try:
-        # Python ignores these two signals, and a child would inherit that.
-        defaults = (signal.SIGPIPE, signal.SIGXFSZ)
-        child = os.posix_spawnp(argv[0], argv, os.environ, setpgroup=0, setsigdef=defaults)
+        child = _start(streams, argv, cwd, env)
     except OSError as error:
-        print(f"{argv[0]}: {error.strerror}", file=sys.stderr)
+        os.write(streams[2], b"%s: %s\n" % (os.fsencode(error.filename or argv[0]), str(error.strerror).encode()))
         return 127 if isinstance(error, FileNotFoundError) else 126
-    os.close(0)
     statuses: dict[int, int] = {}
     while _reap(statuses) and child not in statuses:
         ready = select.select([lifeline, woken], [], [])[0]
@@ -94,5 +97,26 @@ def main(lifeline: int, argv: list[str]) -> int:
     return code if code >= 0 else 128 - code
 
 
+def main() -> None:
+    _adopt_orphans()
+    woken, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    with socket.socket(fileno=0) as channel, channel.makefile("rb") as requests:
+        while pipes := socket.recv_fds(channel, 1, 4)[1]:
+            for pipe in pipes:
+                os.set_inheritable(pipe, False)
+            code = _run(pipes, woken, *marshal.load(requests))
+            os.chdir("/")
+            for pipe in pipes:
+                os.close(pipe)
+            # The exit code, and whether a descendant is left.
+            channel.sendall(bytes([code, _reap({})]))
+
+
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), sys.argv[2:]))
+    main()
+    # nightcrew waits for this, and there is nothing to tidy.
+    os._exit(0)

@@ -11,7 +11,7 @@ from pathlib import Path
 import yaml
 
 from nightcrew import templates
-from nightcrew.agents.registry import ADAPTERS
+from nightcrew.agents.registry import adapter_for
 from nightcrew.config.components import suggested_commands
 from nightcrew.config.copies import variable_for
 from nightcrew.config.environment import ALLOWED, named_in
@@ -112,7 +112,7 @@ class Workflows:
 
 
 def secret_keys(choice: Choice, root: Path) -> list[str]:
-    adapter = ADAPTERS[choice.cli](choice, root, {})
+    adapter = adapter_for(choice, root, {})
     return [key for key in adapter.keys if key in adapter.variables]
 
 
