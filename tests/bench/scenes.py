@@ -38,7 +38,10 @@ def project(tasks, *, files=1, agent="", gate="true", events=0, chained=False, *
         script.write_text(f'#!/bin/sh\ncat > /dev/null\n{agent}\necho done > "src/$NIGHTCREW_TASK.txt"\necho done\n')
         script.chmod(0o755)
         limits = {"max_iterations": tasks, "max_agent_runs_per_day": 0} | limits
-        settings = {"agent": {"cli": "command", "command": [str(script)]}, "components": {"app": {"test": gate}}}
+        settings = {
+            "agent": {"cli": "command", "command": [str(script)]},
+            "components": {"app": {"path": ".", "test": gate}},
+        }
         listed = [task(number, chained=chained) for number in range(1, tasks + 1)]
         content = {f"src/{number // 100}/{number}.txt": f"File {number}\n" * 20 for number in range(files)}
         content[CONFIG] = toml(settings | {"limits": limits})

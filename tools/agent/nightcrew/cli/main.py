@@ -134,6 +134,8 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
     gc.set_threshold(100_000)
+    # A worker whose git has answered waits this long for a thread that computes.
+    sys.setswitchinterval(0.0005)
     # Looking for them reads the metadata of every installed package.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     root = nightcrew if command is None else load(command)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 
 from nightcrew.errors import Interrupted, NightcrewError, Paused, of_machine
+from nightcrew.flows import prompts
 from nightcrew.flows.claims import Claims
 from nightcrew.flows.job import Job
 from nightcrew.flows.outcome import Stop, Summary
@@ -24,6 +25,8 @@ class Crew:
         sync = self._run.project.sync
         with sync.following_at_leisure(), ThreadPoolExecutor(jobs) as pool:
             shifts = [pool.submit(self._shift) for _ in range(jobs)]
+            # The workers wait for git at first.
+            prompts.load_ahead()
             while wait(shifts, timeout=0.1).not_done:
                 sync.follow_if_due()
                 if self._news.is_set():

@@ -29,6 +29,10 @@ def instructions(root: Path, name: str) -> str:
     return text.strip() or templates.read(name).strip()
 
 
+def load_ahead() -> None:
+    templates.load("development_brief.md.j2", _FILTERS)
+
+
 def for_development(project: Project, instructions: str, ref: TaskRef, task: Task, work: Work) -> str:
     store, components = project.store, project.components
     tip, home = store.last_known_tip(), components[ref.component]

@@ -20,6 +20,7 @@ from nightcrew.judge.bench import Bench
 from nightcrew.judge.gates import Gates
 from nightcrew.judge.judge import Judge
 from nightcrew.model.text import one_line
+from nightcrew.system import wardens
 from nightcrew.system.checkout import ANSWERS, Checkout
 from nightcrew.system.files import remove
 
@@ -42,6 +43,7 @@ class Worker:
             watcher=self,
             sandbox=project.sandbox,
         )
+        wardens.start_ahead(self.gates.env)
         self._poll = _FIRST_POLL
         self.bench = self.new_bench("judge")
         self.judge = Judge(project.store, project.components, run.policy, run.baseline, self.bench)

@@ -1,6 +1,7 @@
 """The paths that no agent may change."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,11 @@ def exactly(path: str) -> str:
 def patterns(lines: Sequence[str], key: str) -> PathSpec[Any]:
     """Gitignore syntax, for paths in folded case: macOS does not tell `.GitHub` from `.github`."""
     try:
-        return PathSpec.from_lines("gitignore", (line.casefold() for line in lines))
+        return _compiled(tuple(lines))
     except ValueError as error:
         raise BadFile(layout.CONFIG, f"{key}: {error}. Write it as in a .gitignore file.") from None
+
+
+@lru_cache(256)
+def _compiled(lines: tuple[str, ...]) -> PathSpec[Any]:
+    return PathSpec.from_lines("gitignore", (line.casefold() for line in lines))

@@ -15,6 +15,8 @@ from nightcrew.store import migrations
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
 
+_BURST_SECONDS = 0.5
+
 
 class Sync:
     def __init__(self, store: Store, secrets: Secrets, warn: Callable[[str], None]) -> None:
@@ -146,7 +148,9 @@ class Sync:
 
         def note(tip: Tip) -> None:
             self._unfollowed = tip
-            self.follow_if_due()
+            # In a burst the caller does it, and no writer waits.
+            if time.monotonic() >= self._follow_at + _BURST_SECONDS:
+                self.follow_if_due()
 
         self._store.after_write = note
         try:
@@ -161,7 +165,7 @@ class Sync:
                 started, tip, self._unfollowed = time.monotonic(), self._unfollowed, None
                 if tip:
                     self._follow(tip)
-                    self._follow_at = started + min(max(0.5, 20 * (time.monotonic() - started)), 5)
+                    self._follow_at = started + min(max(_BURST_SECONDS, 20 * (time.monotonic() - started)), 5)
 
     def _follow(self, tip: Tip) -> None:
         """Bring the checkout forward, so that `cat` shows the truth."""

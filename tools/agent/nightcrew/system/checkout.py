@@ -163,7 +163,9 @@ class Checkout:
         self.path.mkdir(parents=True, exist_ok=True)
         self._private.mkdir(exist_ok=True)
         (self._private / "index.lock").unlink(missing_ok=True)
-        (self._private / "exclude").write_text(_NEVER_COMMITTED)
+        if not (exclude := self._private / "exclude").is_file() or exclude.read_bytes() != _NEVER_COMMITTED.encode():
+            remove(exclude)
+            exclude.write_text(_NEVER_COMMITTED)
 
     def _switch(self, commit: str, *, only_caches: bool) -> None:
         known = self._indexed if self._untouched and self.is_intact else ""

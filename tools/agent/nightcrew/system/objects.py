@@ -1,13 +1,18 @@
-"""Reading and writing git objects through long-lived processes, since starting git costs more than most requests."""
+"""Reading and writing git objects without starting git each time, which costs more than most requests."""
 
+import hashlib
 import os
+import stat
 import subprocess
 import tempfile
 import threading
 import weakref
+import zlib
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 from nightcrew.system.git import Git, GitError
@@ -58,9 +63,7 @@ class Objects:
     def __init__(self, git: Git) -> None:
         self._reader = _Server(git, "cat-file", "--batch")
         self._measurer = _Server(git, "cat-file", "--batch-check=%(objectsize)")
-        # `fast-import` would start a second process for each commit. --literally accepts the odd entries of old trees.
-        options = ("-w", "--stdin-paths", "--no-filters", "--literally")
-        self._writers = {kind: _Server(git, "hash-object", "-t", kind, *options) for kind in ("blob", "tree", "commit")}
+        self._git = git
         self._recent: OrderedDict[str, bytes] = OrderedDict()
 
     def read(self, name: str) -> GitObject | None:
@@ -74,7 +77,7 @@ class Objects:
             content = rest.read(int(header[-1]))
             if not rest.read(1):
                 raise GitError("cat-file", f"{name} is cut off")
-            return self._remember(header[0], content)
+            return self._remember(header[0].decode(), content)
 
     def require(self, name: str) -> GitObject:
         if found := self.read(name):
@@ -88,19 +91,39 @@ class Objects:
             return int(words[0])
 
     def write(self, kind: Kind, content: bytes) -> str:
-        with tempfile.NamedTemporaryFile(prefix="nightcrew-") as file:
-            file.write(content)
-            file.flush()
-            with self._writers[kind].ask(file.name) as (words, _):
-                return self._remember(words[0], content).id
+        """As a loose object. `fast-import` starts a process for each commit, and `hash-object` is five times slower."""
+        objects, algorithm, mode = self._store
+        data = b"%s %d\0%s" % (kind.encode(), len(content), content)
+        object_id = hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
+        folder = objects / object_id[:2]
+        with suppress(FileExistsError):
+            folder.mkdir()
+            with suppress(PermissionError):
+                folder.chmod(mode)
+        # `git gc` removes a file of this name that a crash left.
+        descriptor, draft = tempfile.mkstemp(prefix="tmp_obj_", dir=folder)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(zlib.compress(data, 1))
+            with suppress(PermissionError):
+                os.fchmod(descriptor, mode & 0o444)
+        Path(draft).replace(folder / object_id[2:])
+        return self._remember(object_id, content).id
 
-    def _remember(self, object_id: bytes, content: bytes) -> GitObject:
+    @cached_property
+    def _store(self) -> tuple[Path, str, int]:
+        """The folder, the hash function, and the permissions that a shared repository needs."""
+        algorithm, _, path = self._git("rev-parse", "--show-object-format", "--git-path", "objects").text.partition(
+            "\n"
+        )
+        return self._git.cwd / path, algorithm, stat.S_IMODE((self._git.cwd / path).stat().st_mode)
+
+    def _remember(self, object_id: str, content: bytes) -> GitObject:
         """What a transaction reads is mostly what the last one wrote."""
         if len(content) <= _LARGEST_KEPT:
-            self._recent[object_id.decode()] = content
+            self._recent[object_id] = content
             if len(self._recent) > _MOST_KEPT:
                 self._recent.popitem(last=False)
-        return GitObject(object_id.decode(), content)
+        return GitObject(object_id, content)
 
 
 def _close(process: "subprocess.Popen[bytes]") -> None:

@@ -57,6 +57,10 @@ class Warden:
 _idle: deque[Warden] = deque()
 
 
+def start_ahead(env: Mapping[str, str]) -> None:
+    _idle.append(Warden(env))
+
+
 def free_warden(env: Mapping[str, str]) -> Warden:
     with suppress(IndexError):
         while not (warden := _idle.pop()).is_alive:

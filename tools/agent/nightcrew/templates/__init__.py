@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from jinja2 import Environment, Template
 
 Filters = Mapping[str, Callable[..., Any]]
 
@@ -16,9 +16,13 @@ def read(name: str) -> str:
 
 
 def render(name: str, filters: Filters, /, **values: object) -> str:
+    return load(name, filters).render(values)
+
+
+def load(name: str, filters: Filters) -> "Template":
     environment = _environment()
     environment.filters.update(filters)
-    return environment.get_template(name).render(values)
+    return environment.get_template(name)
 
 
 @cache
