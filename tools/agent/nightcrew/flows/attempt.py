@@ -8,7 +8,7 @@ from nightcrew.flows import prompts
 from nightcrew.flows.hold import Hold
 from nightcrew.flows.persistence import persist
 from nightcrew.flows.snapshot import with_edits
-from nightcrew.flows.worker import Worker
+from nightcrew.flows.worker import Worker, meanwhile
 from nightcrew.judge.baseline import unusable
 from nightcrew.model.work import Work
 from nightcrew.store.memos import InClone
@@ -68,8 +68,9 @@ class Attempt:
             check_space(worker.clone.path, agent.complaints)
             hold.note(self.work, in_clone=in_clone, finished=not agent.was_silent)
         finally:
-            self.work, left_something = with_edits(
-                self._project, worker.clone, self.work, before, run.observer.warn, run.baseline.by_products
-            )
-            hold.snapshot_taken(self.work)
+            with meanwhile(worker.bench.tidy):
+                self.work, left_something = with_edits(
+                    self._project, worker.clone, self.work, before, run.observer.warn, run.baseline.by_products
+                )
+                hold.snapshot_taken(self.work)
         return agent, left_something

@@ -15,7 +15,7 @@ from nightcrew.flows.landing import Outdated, catch_up, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.second_opinion import SecondOpinion
 from nightcrew.flows.stacking import Place, Restack, Stacks
-from nightcrew.flows.worker import Worker
+from nightcrew.flows.worker import Worker, meanwhile
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
 from nightcrew.model.claim import ClaimLost
 from nightcrew.model.result import Result
@@ -162,10 +162,15 @@ class Job:
         if self._run.project.settings.landing == "pull_request":
             self._hold.release(Status.NEEDS_REVIEW, **proposal(self._run.project, self._ref, self._hold.task, passed))
             return
-        with self._store.turn():
+        with meanwhile(partial(self._ready_clone, passed.work, self._store.known_tip.code)), self._store.turn():
             pick = land(self._run, self._hold, passed, also=self._claims.pick)
             self._claims.accept(pick)
         self.following = pick.claimed
+
+    def _ready_clone(self, work: Work, tip: str) -> None:
+        """The next task will start from what is about to land."""
+        if isinstance(landing := rebase(self._store, work, tip), Work):
+            self._worker.clone.reset_ahead(landing.commit)
 
     def _question(self, doubted: Doubted) -> bool:
         """Returns whether the agent gets another attempt."""

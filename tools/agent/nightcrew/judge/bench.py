@@ -13,14 +13,21 @@ class Bench:
     def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
         self._repository, self._gates = repository, gates
         self.checkout, self.components = checkout, components
-        self._commit, self._loaded = "", 0.0
+        self._commit, self._last, self._loaded = "", "", 0.0
         self.setups: dict[str, GateRun] = {}
         """Those that have run since the commit was checked out."""
 
     def load(self, commit: str) -> None:
         self._commit, self.setups = "", {}
         self.checkout.reset(commit, only_caches=True)
-        self._commit, self._loaded = commit, (self.checkout.path / ".git").stat().st_ctime
+        self._commit = self._last = commit
+        self._loaded = (self.checkout.path / ".git").stat().st_ctime
+
+    def tidy(self) -> None:
+        """Ahead of the next load, once the agent has ended."""
+        self._commit, self.setups = "", {}
+        if self._last:
+            self.checkout.reset_ahead(self._last, only_caches=True)
 
     def holds(self, commit: str) -> bool:
         return commit == self._commit

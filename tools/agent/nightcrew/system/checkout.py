@@ -5,35 +5,21 @@ git on it, so hooks or config planted there never run: it uses the project's obj
 """
 
 import os
-import shutil
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from nightcrew.errors import NeedsPerson
 from nightcrew.system import submodules
 from nightcrew.system.files import remove
+from nightcrew.system.furnishing import NEVER_COMMITTED, fill_copies, make_git_dir, point
 from nightcrew.system.git import Git, GitError, nul_joined
 from nightcrew.system.repository import Repository
 from nightcrew.system.trees import SUBMODULE, Change
 
 ANSWERS = ".nightcrew"
 
-# Never part of a change, even where a project forgot to ignore them.
-_NEVER_COMMITTED = """\
-.nightcrew/
-/.cursorindexingignore
-.DS_Store
-__pycache__/
-*.egg-info/
-.venv/
-.pytest_cache/
-.mypy_cache/
-.ruff_cache/
-.dart_tool/
-node_modules/
-"""
 # Their tools notice when a source is gone. Any other ignored file could stand in for one.
 _CACHES = (
     *("node_modules", ".yarn", ".pnpm-store", ".dart_tool", ".pub-cache", "Pods", ".gradle", "target"),
@@ -64,8 +50,8 @@ class Checkout:
         self._submodules: dict[Path, Git] = {}
         self._indexed = ""
         """The tree that the index holds."""
-        self._untouched = False
-        """No command has had the folder since the last snapshot."""
+        self._state: Literal["lent", "seen", "ready"] = "lent"
+        """A command may have changed it; a snapshot has been taken since; or it has been reset ahead of time."""
         self._git = repository.git.but(
             *_PLAIN_INDEX,
             f"core.excludesFile={self._private / 'exclude'}",
@@ -85,13 +71,23 @@ class Checkout:
         except (GitError, OSError):
             self.wipe()
             self._switch(commit, only_caches=only_caches)
-        self._make_git_dir(head or commit, same_files=head in (None, commit))
+        if not (git_dir := self.path / ".git").exists():
+            make_git_dir(git_dir, self._repository, self._objects, commit)
+        point(git_dir, head or commit, self._index)
+        if head not in (None, commit):
+            self._git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", str(head))
         self._submodules = submodules.fill(self._repository, commit, self.path, self._private / "submodules")
-        self._fill_copies()
+        fill_copies(self.path, self._copies)
+
+    def reset_ahead(self, likely: str, *, only_caches: bool = False) -> None:
+        """Leave the next reset only the difference to do. No command may run between the two."""
+        self._state = "seen" if self._state == "ready" else self._state
+        self.reset(likely, only_caches=only_caches)
+        self._state = "ready"
 
     def lend(self) -> Path:
         """The folder, for a command that may change it."""
-        self._untouched = False
+        self._state = "lent"
         return self.path
 
     @property
@@ -99,7 +95,7 @@ class Checkout:
         return self.path.is_dir() and self._index.exists()
 
     def wipe(self) -> None:
-        self._indexed, self._untouched = "", False
+        self._indexed, self._state = "", "lent"
         remove(self.path)
         remove(self._private)
 
@@ -107,7 +103,7 @@ class Checkout:
         """The files as they are, as a tree."""
         self._ensure_folders()
         before, self._indexed = self._indexed if self.is_intact else "", ""
-        self._indexed, self._untouched = self._add_all(before) or self._add_one_by_one(), True
+        self._indexed, self._state = self._add_all(before) or self._add_one_by_one(), "seen"
         return self._indexed
 
     def edited_submodules(self) -> list[str]:
@@ -163,21 +159,22 @@ class Checkout:
         self.path.mkdir(parents=True, exist_ok=True)
         self._private.mkdir(exist_ok=True)
         (self._private / "index.lock").unlink(missing_ok=True)
-        if not (exclude := self._private / "exclude").is_file() or exclude.read_bytes() != _NEVER_COMMITTED.encode():
+        if not (exclude := self._private / "exclude").is_file() or exclude.read_bytes() != NEVER_COMMITTED.encode():
             remove(exclude)
-            exclude.write_text(_NEVER_COMMITTED)
+            exclude.write_text(NEVER_COMMITTED)
 
     def _switch(self, commit: str, *, only_caches: bool) -> None:
-        known = self._indexed if self._untouched and self.is_intact else ""
-        self._indexed, self._untouched = "", False
-        self._ensure_folders()
-        remove(self.path / ".git")
-        remove(self.path / ANSWERS)
+        known = self._indexed if self._state != "lent" and self.is_intact else ""
+        ready, self._indexed, self._state = known and self._state == "ready", "", "lent"
+        if not ready:
+            self._ensure_folders()
+            remove(self.path / ".git")
+            remove(self.path / ANSWERS)
         # File times come from a coarse clock that lags a little.
         started = time.time() - 0.05
         changes = self._repository.changes(known, commit) if known else []
         changed = [change.path for change in changes]
-        quick = known and _are_few_and_plain(changes) and (not only_caches or self._sweep_and_check())
+        quick = known and _are_few_and_plain(changes) and (ready or not only_caches or self._sweep_and_check())
         if not (quick and self._restore(commit, changed)):
             changed += self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
             self._git("read-tree", "--reset", "-u", commit)
@@ -210,41 +207,6 @@ class Checkout:
             for path in (clock, *(self.path / name for name in changed)):
                 with suppress(OSError):
                     os.utime(path, (second, second), follow_symlinks=False)
-
-    def _make_git_dir(self, head: str, *, same_files: bool) -> None:
-        source, git_dir = self._repository.common_dir, self.path / ".git"
-        sha256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
-        config = "[user]\nname = agent\nemail = agent@nightcrew.invalid\n[credential]\nhelper =\n"
-        for name, text in {
-            "HEAD": "ref: refs/heads/work\n",
-            "refs/heads/work": head + "\n",
-            "config": config + (sha256 if len(head) == 64 else ""),
-            "objects/info/alternates": f"{self._objects}\n",
-            "info/exclude": _NEVER_COMMITTED,
-        }.items():
-            (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
-            (git_dir / name).write_bytes(os.fsencode(text))
-        if self._repository.is_shallow:
-            shutil.copyfile(source / "shallow", git_dir / "shallow")
-        shutil.copy2(self._index, git_dir / "index")
-        if not same_files:
-            self._git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
-
-    def _fill_copies(self) -> None:
-        for name, source in self._copies.items():
-            target = self.path / name
-            if isinstance(source, Path) and not source.exists():
-                continue
-            if not target.parent.resolve().is_relative_to(self.path.resolve()):
-                raise NeedsPerson(f"copy_files: {name} lies behind a link that leaves the repository.")
-            remove(target)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(source, bytes):
-                target.write_bytes(source)
-            elif source.is_dir():
-                shutil.copytree(source, target)
-            else:
-                shutil.copy(source, target)
 
 
 def _are_few_and_plain(changes: list[Change]) -> bool:

@@ -95,6 +95,8 @@ class Objects:
         objects, algorithm, mode = self._store
         data = b"%s %d\0%s" % (kind.encode(), len(content), content)
         object_id = hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
+        if object_id in self._recent:
+            return object_id
         folder = objects / object_id[:2]
         with suppress(FileExistsError):
             folder.mkdir()
