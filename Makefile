@@ -4,10 +4,10 @@ BIN := .venv/bin
 .PHONY: test e2e soak bench lint demo format generated
 
 test: lint
-	$(BIN)/pytest -q -n auto --dist loadgroup --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --ignore tests/e2e
 
 e2e: .venv/ready
-	.ci/with-tools $(BIN)/pytest -q -n 3 tests/e2e
+	.ci/with-tools $(BIN)/pytest -q -n 3 --dist loadgroup tests/e2e
 
 soak: .venv/ready
 	$(BIN)/python tests/soak.py $(ARGS)
