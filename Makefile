@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test e2e soak bench lint demo format generated
+.PHONY: test e2e soak bench lint demo picture format generated
 
 test: lint
 	$(BIN)/pytest -q -n auto --ignore tests/e2e
@@ -24,6 +24,9 @@ lint: .venv/ready
 
 demo: .venv/ready
 	$(BIN)/nightcrew demo
+
+picture: .venv/ready
+	PYTHONPATH=tests $(BIN)/python -m support.picture
 
 format: .venv/ready
 	$(BIN)/ruff format .

@@ -9,7 +9,7 @@ from support.repo import HONEST, NIGHTCREW, finish, monorepo
 
 SHARDS = 4
 # The commands that change something. A kill before one is a kill after the one before it, or after an agent or a gate.
-STEPS = '*" fetch "* | *" push "* | *" merge "* | *" fast-import "* | *" read-tree "* | *" write-tree "*'
+STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" read-tree "* | *" write-tree "*'
 
 
 @pytest.mark.parametrize("shard", range(SHARDS))

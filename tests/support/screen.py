@@ -12,10 +12,10 @@ from support.repo import NIGHTCREW
 DOWN, ENTER = "\x1b[B", "\r"
 
 
-def on_terminal(repo, *args, typed="", answers=(), **env):
-    """All that the command writes to a terminal of 80 columns. Each answer is a text to wait for, and keys to press."""
+def on_terminal(repo, *args, typed="", answers=(), columns=80, **env):
+    """All that the command writes to a terminal. Each answer is a text to wait for, and keys to press."""
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(theirs, (24, 80))
+    termios.tcsetwinsize(theirs, (24, columns))
     environment = repo.env | {"TERM": "xterm-256color"} | env
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     with (

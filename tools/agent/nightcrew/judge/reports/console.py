@@ -6,7 +6,8 @@ _FAILING = re.compile(
     "|".join(
         (
             r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",  # pytest
-            r"^(?:FAIL|ERROR): (\w+ \(.+\))$",  # unittest
+            r"^(?:FAIL|ERROR): (?P<method>\w+) \(([\w.]+\.(?P=method))\)$",  # unittest, from Python 3.11
+            r"^(?:FAIL|ERROR): (\w+ \(.+\))$",
             r"^ *--- FAIL: (\S+)",  # Go
             r"^test (.+) \.\.\. FAILED$",  # cargo
             r"^ *not ok \d+ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
