@@ -169,3 +169,12 @@ def test_a_failing_notify_only_warns_and_shows_no_secret(repo):
     repo.add_tasks("One")
     said = repo("run", HOOK="https://chat.invalid/T0123/abcdef").text
     assert ("`notify` failed: exit code 6" in said, "abcdef" in said, repo.landings) == (True, False, ["web/web-1"])
+
+
+def test_notify_gets_no_secret(repo):
+    heard = notices(repo)
+    repo.configure(agent={"pass_env": ["DB_PASSWORD"]})
+    repo.agent("""answer "{\\"blocked\\": \\"$DB_PASSWORD fails\\"}" """)
+    repo.add_tasks("Log in")
+    repo("run", DB_PASSWORD="Sup3r@secret-passw0rd")
+    assert ("*** fails" in heard()[0]["text"], "passw0rd" in str(heard())) == (True, False)

@@ -117,9 +117,10 @@ def test_public_samples_give_their_counts(name, tasks, done, edges):
         ('{"tasks": [{"id": 1}]}', "task 1 has no title"),
         ('{"id": "a"}\n{"id": ', "line 2"),
         ("Just prose.", "no checkboxes"),
+        ('```json\n{"tasks": []}\n```', "no code fences"),
         (" " * (50 * 2**20 + 1), "larger than 50 MB"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_imported_says_why(tmp_path, text, words):
     with pytest.raises(NeedsPerson, match=words):

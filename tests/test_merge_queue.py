@@ -132,3 +132,17 @@ def test_an_unrelated_component_does_not_wait(repo):
     repo("run", "--jobs=2")
 
     assert (repo.landings, gates()) == (["backend/backend-1", "web/web-1"], ["web-1"])
+
+
+def test_a_second_opinion_ends_with_the_stack_that_it_was_given_on(repo):
+    gate(repo, 'test "$SEEN" != web-1 || { until test -e $OUT/reviewed; do sleep 0.02; done; sleep 0.5; exit 1; }')
+    met = "$(test -e web/web-1.txt && echo true || echo false)"
+    review = f"""echo '{{"criteria": [{{"number": 1, "reason": "So", "met": '{met}'}}]}}' > .nightcrew/review.json"""
+    wait = "test $NIGHTCREW_TASK = web-1 || until test -e $OUT/gates; do sleep 0.02; done"
+    repo.agent(f"test $NIGHTCREW_ROLE = develop || {{ {review}; touch $OUT/reviewed; exit; }}\n{wait}\n{HONEST}")
+    repo.configure(review={}, limits={"max_retries": 1})
+    repo.add_tasks("Broken", "Whole only with the first")
+
+    repo("run", "--jobs=2", code=1)
+
+    assert [task["status"] for task in repo.tasks().values()] == ["failed", "needs_review"]

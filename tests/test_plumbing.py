@@ -120,3 +120,22 @@ def test_a_chain_of_ten_thousand_tasks_needs_no_recursion(repo):
     assert repo.landings == ["web/t9999"]
     assert "t9998" in repo("task", "graph").stdout
     assert "t1" in repo("task", "why", "t0").stdout
+
+
+def test_new_line_endings_reach_the_files_that_did_not_change(repo):
+    repo.configure(web={"test": "test $(wc -c < app.txt) = 14"}, limits={"max_retries": 1})
+    repo.agent("echo '*.txt text eol=crlf' > web/.gitattributes")
+    repo.add_tasks("Change the line endings")
+    repo("run", code=1)
+    assert repo.task()["reason"] == "test of web failed"
+
+
+def test_a_package_that_rejected_work_installed_helps_no_later_task(repo):
+    install = "mkdir -p .venv; for each in $(cat requirements.txt); do touch .venv/$each; done"
+    repo.commit({"web/requirements.txt": ""})
+    test = "test ! -e web-1.txt && { test ! -e web-2.txt || test -e .venv/extra; }"
+    repo.configure(web={"setup": install, "test": test}, limits={"max_retries": 1})
+    repo.agent(f"{HONEST}; test $NIGHTCREW_TASK = web-2 || echo extra > web/requirements.txt")
+    repo.add_tasks("Names it, and fails", "Needs it, and does not name it")
+    repo("run", code=1)
+    assert [task["reason"] for task in repo.tasks().values()] == ["test of web failed"] * 2

@@ -8,10 +8,11 @@ from nightcrew.flows import prompts
 from nightcrew.flows.hold import Hold
 from nightcrew.flows.persistence import persist
 from nightcrew.flows.snapshot import with_edits
-from nightcrew.flows.worker import Worker, meanwhile
+from nightcrew.flows.worker import Worker
 from nightcrew.judge.baseline import unusable
 from nightcrew.model.work import Work
 from nightcrew.store.memos import InClone
+from nightcrew.system.chores import meanwhile
 from nightcrew.system.files import check_space
 
 

@@ -22,13 +22,13 @@ class Crew:
         self._told, self._notified = "", 0
 
     def work(self, jobs: int) -> None:
-        sync = self._run.project.sync
-        with sync.following_at_leisure(), ThreadPoolExecutor(jobs) as pool:
+        follower = self._run.project.sync.follower
+        with follower.at_leisure(), ThreadPoolExecutor(jobs) as pool:
             shifts = [pool.submit(self._shift) for _ in range(jobs)]
             # The workers wait for git at first.
             prompts.load_ahead()
             while wait(shifts, timeout=0.1).not_done:
-                sync.follow_if_due()
+                follower.follow_if_due()
                 if self._news.is_set():
                     self._news.clear()
                     self._notify()

@@ -14,14 +14,15 @@ from nightcrew.flows.keeping import keep
 from nightcrew.flows.landing import Outdated, catch_up, land, proposal, rebase
 from nightcrew.flows.outcome import Outcome
 from nightcrew.flows.second_opinion import SecondOpinion
-from nightcrew.flows.stacking import Place, Restack, Stacks
-from nightcrew.flows.worker import Worker, meanwhile
+from nightcrew.flows.stacking import Restack, Slot, Stacks
+from nightcrew.flows.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Stalled, Verdict
 from nightcrew.model.claim import ClaimLost
 from nightcrew.model.result import Result
 from nightcrew.model.task import Status
 from nightcrew.model.text import one_line, paragraphs, unfenced
 from nightcrew.model.work import Work
+from nightcrew.system.chores import meanwhile
 
 
 class Job:
@@ -36,7 +37,7 @@ class Job:
         self._finished = claimed.finished is not None
         """The agent is done with the work, and the judge has not refused it."""
         self._doubts_told: set[str] = set()
-        self._judged_at: Place | None = None
+        self._judged_at: Slot | None = None
         self._stalled = False
         self._started = time.monotonic()
         self.following: Claimed | None = None
@@ -125,26 +126,26 @@ class Job:
                 return rebased
             self._work = rebased
             try:
-                with self._stacks.place(self._worker, self._ref, self._work) as place:
-                    verdict = place.decide(partial(self._judge, place))
+                with self._stacks.slot(self._worker, self._ref, self._work) as slot:
+                    verdict = slot.decide(partial(self._judge, slot))
                     if isinstance(verdict, Passed):
-                        self._land(verdict)
-                        place.landed(verdict)
+                        self._land(verdict, slot)
                     return verdict
             except Restack:
+                self._second_opinion.forget()
                 self._run.observer.info("the queue changed; judging again", task=str(self._ref))
             except Outdated as outdated:
                 self._run.observer.info("the tip moved; judging again", task=str(self._ref))
                 self._hold.task = outdated.task
 
-    def _judge(self, place: Place, work: Work) -> Verdict:
+    def _judge(self, slot: Slot, work: Work) -> Verdict:
         self._worker.step("judge")
-        self._judged_at = place
+        self._judged_at = slot
         try:
             verdict = self._worker.judge.judge(work, self._hold.task, self._run.project.components[self._ref.component])
         finally:
             self._judged_at = None
-        place.check()
+        slot.check()
         return self._second_opinion.on(verdict) if isinstance(verdict, Passed) else verdict
 
     def _lock_if_shared(self) -> None:
@@ -157,13 +158,14 @@ class Job:
             while ahead := self._hold.lock():
                 self._worker.idle(f"wait for the global lock, behind {ahead}")
 
-    def _land(self, passed: Passed) -> None:
+    def _land(self, passed: Passed, slot: Slot) -> None:
         self._worker.step("land")
         if self._run.project.settings.landing == "pull_request":
             self._hold.release(Status.NEEDS_REVIEW, **proposal(self._run.project, self._ref, self._hold.task, passed))
             return
         with meanwhile(partial(self._ready_clone, passed.work, self._store.known_tip.code)), self._store.turn():
             pick = land(self._run, self._hold, passed, also=self._claims.pick)
+            slot.landed(passed)
             self._claims.accept(pick)
         self.following = pick.claimed
 

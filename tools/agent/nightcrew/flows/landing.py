@@ -69,7 +69,7 @@ def proposal(project: Project, ref: TaskRef, task: Task, passed: Passed) -> dict
 
 def _commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed) -> str:
     work = passed.work
-    files = {path: new for path, _, new in store.repository.changes(work.base, work.commit)}
+    files = store.repository.edits(work.base, work.commit)
     return store.commit(parent, files, landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}))
 
 

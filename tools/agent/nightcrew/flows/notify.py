@@ -43,7 +43,7 @@ class Notifier:
         if not project.settings.notify:
             return
         # Slack reads <!channel> as a call to all, and others read @channel so.
-        line = one_line(f"{project.root.name}: {text}", 2000).replace("<", "‹").replace("@", "＠")
+        line = one_line(project.secrets.mask(f"{project.root.name}: {text}"), 2000).replace("<", "‹").replace("@", "＠")
         message = {"event": event, "text": line, "project": project.root.name, "branch": project.store.branch, **facts}
         try:
             failure = self._run(project.secrets.mask(json.dumps(message, ensure_ascii=False)) + "\n")

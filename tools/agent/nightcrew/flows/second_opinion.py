@@ -26,7 +26,7 @@ class SecondOpinion:
         self._accepted_by, self._accepted = "", list[str]()
 
     def forget(self) -> None:
-        """For new work. What was only rebased is not read again."""
+        """For new work, or work that loses what it was read with. What was only rebased is not read again."""
         self._accepted = []
 
     def on(self, passed: Passed) -> Passed | Doubted | Parked:

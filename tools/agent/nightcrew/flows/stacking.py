@@ -1,4 +1,4 @@
-"""The merge queue at work: stacking a run's commits, and waiting for a turn.
+"""The merge queue at work: stacking a run's commits, and waiting for those ahead.
 
 It only saves time. Whether a verdict holds on the tip is decided again as the work lands.
 """
@@ -37,28 +37,43 @@ class Stacks:
 
     def __init__(self, project: Project) -> None:
         self._project, self._store = project, project.store
-        self.queue, self.changed = MergeQueue[_Layer](), threading.Condition()
+        self._queue, self._changed = MergeQueue[_Layer](), threading.Condition()
 
     @contextmanager
-    def place(self, worker: Worker, ref: TaskRef, work: Work) -> Iterator["Place"]:
+    def slot(self, worker: Worker, ref: TaskRef, work: Work) -> Iterator["Slot"]:
         """`work` is on the tip. Where it is to land by itself, it joins the queue."""
-        with self.changed:
+        with self._changed:
             own = self._layer(ref, work)
             queues = self._project.settings.landing == "push" and not work.result.blocked.strip()
-            beneath = self.queue.stack(lambda other: queues and not work.is_empty and self._related(own, other))
+            beneath = self._queue.stack(lambda other: queues and not work.is_empty and self._related(own, other))
             stacked = self._stacked(work, beneath)
-            candidate = self.queue.join(self._layer(ref, stacked or work), beneath)
+            candidate = self._queue.join(self._layer(ref, stacked or work), beneath)
             if not (queues and stacked) or work.is_empty:
-                self.queue.withdraw(candidate)
-        place = Place(self, worker, candidate, stacked or work)
+                self._queue.withdraw(candidate)
+        slot = Slot(self, worker, candidate, stacked or work)
         try:
             if not stacked:
                 # Only a conflict with what has landed is the agent's to resolve.
-                place.wait_for_turn()
+                slot.wait_for_those_ahead()
                 raise Restack
-            yield place
+            yield slot
         finally:
-            place.leave()
+            slot.leave()
+
+    def land(self, candidate: Candidate[_Layer]) -> None:
+        with self._changed:
+            self._queue.land(candidate)
+            self._changed.notify_all()
+
+    def withdraw(self, candidate: Candidate[_Layer]) -> None:
+        with self._changed:
+            self._queue.withdraw(candidate)
+            self._changed.notify_all()
+
+    def wait(self, candidate: Candidate[_Layer]) -> None:
+        """For a moment at most."""
+        with self._changed:
+            self._changed.wait_for(lambda: candidate.is_void or not candidate.ahead, 0.05)
 
     def _stacked(self, work: Work, beneath: list[Candidate[_Layer]]) -> Work | None:
         base = self._store.known_tip.code
@@ -69,7 +84,7 @@ class Stacks:
 
     def _layer(self, ref: TaskRef, work: Work) -> _Layer:
         components = self._project.components
-        files = {path: new for path, _, new in self._store.repository.changes(work.base, work.commit)}
+        files = self._store.repository.edits(work.base, work.commit)
         return _Layer(ref, files, [each.name for each in affected_by(files, components, components[ref.component])])
 
     def _related(self, one: _Layer, other: _Layer) -> bool:
@@ -77,7 +92,7 @@ class Stacks:
         return any(self._project.components.bears_on(path, b.checked) for a, b in pairs for path in a.files)
 
 
-class Place:
+class Slot:
     def __init__(self, stacks: Stacks, worker: Worker, candidate: Candidate[_Layer], work: Work) -> None:
         self._stacks, self._worker, self._candidate, self._work = stacks, worker, candidate, work
 
@@ -89,11 +104,11 @@ class Place:
         except NeedsPerson:
             # Gates that cannot run may be the fault of work beneath.
             self.leave()
-            self.wait_for_turn()
+            self.wait_for_those_ahead()
             raise
         if not isinstance(verdict, Passed):
             self.leave()
-        self.wait_for_turn()
+        self.wait_for_those_ahead()
         if isinstance(verdict, Passed) or not stacked:
             return verdict
         # What is kept, or goes back to the agent, must rest on the branch.
@@ -105,22 +120,18 @@ class Place:
         if self._candidate.is_void:
             raise Restack
 
-    def wait_for_turn(self) -> None:
+    def wait_for_those_ahead(self) -> None:
         while ahead := self._candidate.ahead:
             self.check()
             if self._worker.activity.step != (step := f"wait behind {ahead[-1].content.ref}"):
                 self._worker.step(step)
             self._worker.check_in()
-            with self._stacks.changed:
-                self._stacks.changed.wait_for(lambda: self._candidate.is_void or not self._candidate.ahead, 0.05)
+            self._stacks.wait(self._candidate)
 
     def landed(self, passed: Passed) -> None:
         """If a gate rewrote the work, those above it were judged on something else."""
-        with self._stacks.changed:
-            if self._candidate.fate == "queued" and passed.work.commit == self._work.commit:
-                self._stacks.queue.land(self._candidate)
+        if passed.work.commit == self._work.commit:
+            self._stacks.land(self._candidate)
 
     def leave(self) -> None:
-        with self._stacks.changed:
-            self._stacks.queue.withdraw(self._candidate)
-            self._stacks.changed.notify_all()
+        self._stacks.withdraw(self._candidate)

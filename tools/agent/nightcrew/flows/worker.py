@@ -5,7 +5,6 @@ import random
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -142,11 +141,3 @@ def hire(run: Run) -> Iterator[Worker]:
             yield worker
         finally:
             run.observer.left(worker.activity)
-
-
-@contextmanager
-def meanwhile(chore: Callable[[], None]) -> Iterator[None]:
-    """For a chore that only saves time later, so its failure is of no account."""
-    with ThreadPoolExecutor(1) as helper:
-        helper.submit(chore)
-        yield

@@ -33,7 +33,11 @@ def read_source(path: Path) -> tuple[Source, Path]:
         return Source("an empty file"), path
     if _JSON.match(text):
         return _from_json(path, text), path
-    if _YAML.search(text) and not re.search(r"(?m)^\s*[-*+] +\[.?\] ", text):
+    has_checkbox = re.search(r"(?m)^\s*[-*+] +\[.?\] ", text)
+    first, _, rest = text.lstrip().partition("\n")
+    if first.startswith(("```", "//", "/*", "#")) and rest.strip() and _JSON.match(rest) and not has_checkbox:
+        raise reading.BadFile(name, "JSON has no code fences or comments. Remove the line before it, and any others.")
+    if _YAML.search(text) and not has_checkbox:
         return _harness({name: text}), path
     return markdown_tasks.read(name, text), path
 

@@ -148,7 +148,7 @@ class Store:
 
     def amend(self, work: Work, changes: Iterable[Change]) -> Work:
         """The work with these changes too, again as one commit on its base."""
-        files = {path: new for path, _, new in self.repository.changes(work.base, work.commit)}
+        files = self.repository.edits(work.base, work.commit)
         files |= {path: new for path, _, new in changes}
         return replace(work, commit=self.commit(work.base, files, "Work to be judged") if files else work.base)
 

@@ -1,8 +1,6 @@
-"""Keeping the person's checkout and the store in step, in both directions."""
+"""A person's edits to state: showing them to commands that read, and adopting them before a write."""
 
-import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Collection
 from operator import attrgetter
 
 from nightcrew.errors import NeedsPerson
@@ -12,10 +10,9 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
 from nightcrew.store import migrations
+from nightcrew.store.follower import Follower
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
-
-_BURST_SECONDS = 0.5
 
 
 class Sync:
@@ -23,10 +20,8 @@ class Sync:
         self._store, self._secrets, self._warn = store, secrets, warn
         self._repository = store.repository
         self._checkout = UserCheckout(store.repository)
-        self._warned = False
+        self.follower = Follower(store, warn)
         self._edits: dict[str, str] = {}
-        self._unfollowed: Tip | None = None
-        self._follow_at = 0.0
 
     def view(self) -> State:
         """What a read command shows: the last fetched tip, with the edits that the next write will adopt."""
@@ -72,8 +67,8 @@ class Sync:
                 self._adopt(tip, edits)
                 tip = self._store.last_known_tip()
             state = self._checked(self._store.state(tip))
-            self._follow(tip)
-            self._store.after_write = self._follow
+            self.follower.follow(tip)
+            self._store.after_write = self.follower.follow
             self._edits = {}
             if upgrade and state.outdated:
                 done = migrations.upgrade(self._store)
@@ -141,38 +136,3 @@ class Sync:
         log = self._repository.git("log", "--format=%x00%h", "--name-only", *heads, "--", layout.FOLDER)
         commits = (record.split("\n") for record in log.text.split("\0")[1:])
         return [commit for commit, *paths in commits if any(map(layout.is_state, paths))]
-
-    @contextmanager
-    def following_at_leisure(self) -> Iterator[None]:
-        """Follow a burst of writes with one fast-forward. The caller keeps calling `follow_if_due`."""
-
-        def note(tip: Tip) -> None:
-            self._unfollowed = tip
-            # In a burst the caller does it, and no writer waits.
-            if time.monotonic() >= self._follow_at + _BURST_SECONDS:
-                self.follow_if_due()
-
-        self._store.after_write = note
-        try:
-            yield
-        finally:
-            self._store.after_write, self._follow_at = self._follow, 0
-            self.follow_if_due()
-
-    def follow_if_due(self) -> None:
-        if self._unfollowed and time.monotonic() >= self._follow_at:
-            with self._store.turn():
-                started, tip, self._unfollowed = time.monotonic(), self._unfollowed, None
-                if tip:
-                    self._follow(tip)
-                    self._follow_at = started + min(max(_BURST_SECONDS, 20 * (time.monotonic() - started)), 5)
-
-    def _follow(self, tip: Tip) -> None:
-        """Bring the checkout forward, so that `cat` shows the truth."""
-        if self._store.upstream.remote and self._repository.current_branch() == self._store.branch:
-            refusal = self._checkout.fast_forward(tip.code)
-            if refusal and not self._warned and not self._repository.is_ancestor(tip.code, "HEAD"):
-                self._warned = True
-                self._warn(
-                    f"Your checkout stays where it is: {refusal}. `git pull --rebase --autostash` brings it forward."
-                )

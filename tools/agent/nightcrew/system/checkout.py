@@ -5,6 +5,7 @@ git on it, so hooks or config planted there never run: it uses the project's obj
 """
 
 import os
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -20,12 +21,17 @@ from nightcrew.system.trees import SUBMODULE, Change
 
 ANSWERS = ".nightcrew"
 
+# Installers leave a package here after its manifest has stopped naming it.
+_ENVIRONMENTS = ("node_modules", ".venv", "venv", ".tox", ".nox")
+_MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile|[^/]*requirements.*\.txt"
+    r"|(uv|poetry|pdm|Pipfile|yarn|bun)\.lock|package(-lock)?\.json|pnpm-lock\.yaml)$"
+)
 # Their tools notice when a source is gone. Any other ignored file could stand in for one.
 _CACHES = (
-    *("node_modules", ".yarn", ".pnpm-store", ".dart_tool", ".pub-cache", "Pods", ".gradle", "target"),
-    *(".venv", "venv", ".tox", ".nox", "__pycache__", ".mypy_cache", ".ruff_cache", ".cache"),
+    *(".yarn", ".pnpm-store", ".dart_tool", ".pub-cache", "Pods", ".gradle", "target"),
+    *("__pycache__", ".mypy_cache", ".ruff_cache", ".cache"),
 )
-_SWEEP = ("clean", "-ffdqx", *(f"--exclude={name}/" for name in _CACHES))
 # Git compares each named path with each file.
 _FEW = 100
 # The project's settings that make no sense for a second work tree.
@@ -174,22 +180,39 @@ class Checkout:
         started = time.time() - 0.05
         changes = self._repository.changes(known, commit) if known else []
         changed = [change.path for change in changes]
-        quick = known and _are_few_and_plain(changes) and (ready or not only_caches or self._sweep_and_check())
+        quick = known and _are_few_and_plain(changes) and (ready or self._tidy(only_caches=only_caches))
         if not (quick and self._restore(commit, changed)):
-            changed += self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
-            self._git("read-tree", "--reset", "-u", commit)
-            self._git("clean", "-ffdq")
+            changed += self._switch_all(commit, changed)
             if only_caches:
-                self._git(*_SWEEP)
+                self._sweep(*_CACHES, *_ENVIRONMENTS)
+        if only_caches and any(map(_MANIFEST.search, changed)):
+            self._sweep(*_CACHES)
         self._date_apart(changed, started)
         self._indexed = self._repository.tree(commit)
 
-    def _sweep_and_check(self) -> bool:
-        """Whether the tracked files are as the last snapshot left them. An agent could have reached over."""
+    def _switch_all(self, commit: str, expected: list[str]) -> list[str]:
+        """Returns the files that differed."""
+        was_filled = self._index.exists()
+        changed = self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+        self._git("read-tree", "--reset", "-u", commit)
+        if was_filled and any(path.endswith(".gitattributes") for path in expected + changed):
+            # It decides the line endings of files that have not changed.
+            self._index.unlink()
+            self._git("read-tree", "--reset", "-u", commit)
+        self._git("clean", "-ffdq")
+        return changed
+
+    def _tidy(self, *, only_caches: bool) -> bool:
+        """Returns whether the tracked files are as the last snapshot left them. An agent could have reached over."""
+        if not only_caches:
+            return self._git.attempt("clean", "-ffdq").ok
         with self._git.start("diff-files", "--quiet", "--patch") as check:
-            self._git(*_SWEEP)
+            self._sweep(*_CACHES, *_ENVIRONMENTS)
             check.communicate()
         return check.returncode == 0
+
+    def _sweep(self, *kept: str) -> None:
+        self._git("clean", "-ffdqx", *(f"--exclude={name}/" for name in kept))
 
     def _restore(self, commit: str, paths: list[str]) -> bool:
         options = ("--staged", "--worktree", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
@@ -211,4 +234,7 @@ class Checkout:
 
 def _are_few_and_plain(changes: list[Change]) -> bool:
     modes = {entry.mode for _, *entries in changes for entry in entries if entry}
-    return len(changes) <= _FEW and SUBMODULE not in modes and not any(c.path.endswith(".gitignore") for c in changes)
+    # On macOS, `restore` would delete a file whose name changed only in its case.
+    paths = {change.path.casefold() for change in changes}
+    settings = any(path.endswith((".gitignore", ".gitattributes")) for path in paths)
+    return len(paths) == len(changes) <= _FEW and SUBMODULE not in modes and not settings

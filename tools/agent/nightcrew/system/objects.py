@@ -95,20 +95,12 @@ class Objects:
         objects, algorithm, mode = self._store
         data = b"%s %d\0%s" % (kind.encode(), len(content), content)
         object_id = hashlib.new(algorithm, data, usedforsecurity=False).hexdigest()
-        if object_id in self._recent:
-            return object_id
-        folder = objects / object_id[:2]
-        with suppress(FileExistsError):
-            folder.mkdir()
-            with suppress(PermissionError):
-                folder.chmod(mode)
-        # `git gc` removes a file of this name that a crash left.
-        descriptor, draft = tempfile.mkstemp(prefix="tmp_obj_", dir=folder)
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(zlib.compress(data, 1))
-            with suppress(PermissionError):
-                os.fchmod(descriptor, mode & 0o444)
-        Path(draft).replace(folder / object_id[2:])
+        path = objects / object_id[:2] / object_id[2:]
+        try:
+            # As git does, so that `git gc` does not take it for old.
+            os.utime(path)
+        except OSError:
+            _create(path, zlib.compress(data, 1), mode)
         return self._remember(object_id, content).id
 
     @cached_property
@@ -126,6 +118,20 @@ class Objects:
             if len(self._recent) > _MOST_KEPT:
                 self._recent.popitem(last=False)
         return GitObject(object_id, content)
+
+
+def _create(path: Path, data: bytes, folder_mode: int) -> None:
+    with suppress(FileExistsError):
+        path.parent.mkdir()
+        with suppress(PermissionError):
+            path.parent.chmod(folder_mode)
+    # `git gc` removes a file of this name that a crash left.
+    descriptor, draft = tempfile.mkstemp(prefix="tmp_obj_", dir=path.parent)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(data)
+        with suppress(PermissionError):
+            os.fchmod(descriptor, folder_mode & 0o444)
+    Path(draft).replace(path)
 
 
 def _close(process: "subprocess.Popen[bytes]") -> None:

@@ -101,7 +101,7 @@ class Repository:
             with suppress(FileNotFoundError):
                 shutil.copy2(self.git_dir / "index", scratch)
             git.attempt("add", "--all", "--ignore-errors")
-            files = {path: new for path, _, new in self.changes(head, git("write-tree").text)}
+            files = self.edits(head, git("write-tree").text)
         return self.commit(head, files, "Uncommitted changes", "nightcrew <>") if files else head
 
     @property
@@ -140,6 +140,10 @@ class Repository:
 
     def changes(self, old: str, new: str) -> list[Change]:
         return [] if old == new else self._changes(self.tree(old), self.tree(new)).copy()
+
+    def edits(self, old: str, new: str) -> dict[str, Entry | None]:
+        """What `commit` needs to turn the one into the other."""
+        return {path: entry for path, _, entry in self.changes(old, new)}
 
     def code_id(self, commit: str) -> str:
         """Equal for commits that differ only in nightcrew's own folder."""

@@ -82,6 +82,9 @@ def _start(streams: list[int], argv: list[bytes], cwd: bytes, env: dict[bytes, b
 
 def _run(pipes: list[int], woken: int, argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
     *streams, lifeline = pipes
+    # A signal from before this command is not meant for it.
+    while select.select([woken], [], [], 0)[0]:
+        os.read(woken, 4096)
     try:
         child = _start(streams, argv, cwd, env)
     except OSError as error:

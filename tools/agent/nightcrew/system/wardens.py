@@ -39,8 +39,10 @@ class Warden:
         """`pipes` are stdin, stdout, stderr and the lifeline."""
         variables = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
         request = marshal.dumps((list(map(os.fsencode, argv)), os.fsencode(cwd.absolute()), variables))
-        socket.send_fds(self.channel, [b"."], pipes)
-        self.channel.sendall(request)
+        # `wait` tells of a warden that has just been killed.
+        with suppress(ConnectionError):
+            socket.send_fds(self.channel, [b"."], pipes)
+            self.channel.sendall(request)
 
     def wait(self) -> int:
         """The command's exit code. It is negative if the warden itself was killed."""
