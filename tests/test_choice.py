@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from nightcrew.config.roster import Roster
+from nightcrew.config.settings import Settings
 from support.repo import HONEST
 
 QUOTA = """echo '{"type": "turn.failed", "error": {"message": "Quota exceeded"}}'; exit 1"""
@@ -65,6 +67,31 @@ def test_the_last_attempt_escalates_and_stats_compares_the_agents(repo):
         ("codex", "strong", 1, None),
         ("codex", "usual", 3, 0.5),
     ]
+
+
+def test_a_bare_model_belongs_to_the_cli_of_its_table():
+    agent = {"cli": "claude", "model": "sonnet", "planning": "opus", "escalate": "opus", "fallback": "haiku"}
+    components = {"web": {"agent": "codex"}, "api": {"agent": {"cli": "gemini", "escalate": "pro", "fallback": "lite"}}}
+    roster = Roster(Settings.model_validate({"agent": agent, "components": components}))
+    lineups = roster.for_planning("web"), roster.for_task("web", None, 3), roster.for_task("api", None, 3)
+    assert [" ".join(choice.name for choice in lineup) for lineup in lineups] == [
+        "claude:opus claude:haiku",
+        "claude:opus codex claude:haiku",
+        "gemini:pro gemini gemini:lite",
+    ]
+
+
+def test_a_misspelt_cli_is_not_taken_for_a_model(repo):
+    assert "Write codex" in repo("task", "create", "One", "-c", "web", "--model", "codx:gpt", code=2).text
+    repo.configure(agent={"fallback": ["gemni"]})
+    assert "Write gemini" in repo("status", code=2).text
+
+
+def test_a_task_whose_cli_is_missing_is_named(repo):
+    repo.add_tasks("Usual", {"title": "Special", "model": "gemini"})
+    repo.env["PATH"] = "/usr/bin:/bin"
+    assert "gemini may be needed for web/web-2" in repo("run", code=2).text
+    assert "Gemini CLI is not installed" in repo("doctor", "--no-gates", code=2).text
 
 
 def opinion(*met):

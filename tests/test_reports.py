@@ -111,7 +111,7 @@ def test_damaged_coverage_gives_no_figure(saved, text):
     ("line", "names"),
     [
         ("FAILED tests/test_a.py::test_b[x y] - assert 1 == 2", ["tests/test_a.py::test_b[x y]"]),
-        ("FAIL: test_b (tests.A.test_b)", ["test_b (tests.A.test_b)"]),
+        ("FAIL: test_b (tests.A.test_b)", ["tests.A.test_b"]),
         ("    --- FAIL: TestAdd/zero (0.00s)", ["TestAdd/zero"]),
         ("test cart::adds ... FAILED", ["cart::adds"]),
         ("not ok 3 - adds up\nnot ok 4 - later # TODO", ["adds up"]),

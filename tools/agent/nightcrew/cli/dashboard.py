@@ -22,7 +22,7 @@ Words = tuple[str, ...]
 
 # The options whose values are asked for.
 _QUESTIONS = {"--reason": "What must the agent do differently?", "--answer": "What should the agent know?"}
-_MENU_LINES = 10
+_MENU_LINES = 11
 
 
 class Dashboard:
@@ -68,8 +68,9 @@ class Dashboard:
         while True:
             click.clear()
             state = self._state()
+            width = max((len(ref.id) for ref in which(state)), default=0)
             rows: dict[TaskRef | None, str] = {
-                ref: f"{ref.id}  {state[ref].status:<12}  {state[ref].title}" for ref in which(state)
+                ref: f"{ref.id:<{width}}  {state[ref].status:<12}  {state[ref].title}" for ref in which(state)
             }
             if not (ref := pick(self._terminal, "Tasks", {None: "Back", **rows}, ref or next(iter(rows), None))):
                 return
@@ -121,7 +122,11 @@ class Dashboard:
         return pick(self._terminal, "Next", {(): "Back", **actions})
 
     def _do(self, words: Words) -> None:
-        answer = [click.prompt(_QUESTIONS[words[-1]], "", show_default=False)] if words[-1] in _QUESTIONS else []
+        question = _QUESTIONS.get(words[-1])
+        try:
+            answer = [click.prompt(question, "", show_default=False, prompt_suffix=" ")] if question else []
+        except click.Abort:
+            return
         self._invoke([*words, *answer])
         deadline.lift()
         self._linger()

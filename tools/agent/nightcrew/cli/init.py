@@ -66,7 +66,7 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
         terminal.json(found | asdict(done.changes))
     else:
         _show(terminal, done, choices)
-        if first_time:
+        if first_time or "agent" in given:
             _show_next_steps(terminal, done, repository)
 
 

@@ -31,7 +31,7 @@ def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | 
         )
         return
     terminal.say(Styled(f"Landed: {counted(len(landed), 'task') if landed else 'nothing'}", "bold"))
-    terminal.table(list(map(_landed_row, landed)), "  ")
+    terminal.table([_landed_row(outcome, brief=terminal.is_narrow) for outcome in landed], "  ")
     for outcome in landed:
         for caveat in outcome.task.evidence.caveats if outcome.task.evidence else ():
             terminal.say(Styled(f"  {outcome.ref}, {caveat}", "yellow"))
@@ -62,10 +62,10 @@ def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], 
     _show_waiting(terminal, left)
 
 
-def _landed_row(outcome: Outcome) -> list[Part]:
+def _landed_row(outcome: Outcome, *, brief: bool) -> list[Part]:
     task = outcome.task
     tokens = f", {counted(outcome.tokens, 'token')}" if outcome.tokens else ""
-    cost = f"{counted(task.attempts, 'attempt')}, {span(outcome.seconds)}{tokens}"
+    cost = counted(task.attempts, "attempt") + ("" if brief else f", {span(outcome.seconds)}{tokens}")
     commit, grade = (task.evidence.commit[:8], task.evidence.grade) if task.evidence else ("", "")
     return [
         Styled(str(outcome.ref), "green"),

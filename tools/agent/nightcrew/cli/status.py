@@ -1,10 +1,11 @@
 """`nightcrew status`"""
 
+import shutil
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
@@ -13,6 +14,9 @@ from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.project import Access, Project
+
+# So that the frames do not fill the scrollback.
+_OWN_SCREEN, _USUAL_SCREEN = "\x1b[?1049h", "\x1b[?1049l"
 
 
 @click.command("status")
@@ -84,14 +88,25 @@ def _show_all(terminal: Terminal, access: Access) -> None:
 
 def _watch(terminal: Terminal, draw: Callable[[], None], interval: float) -> None:
     """A screen is redrawn. Elsewhere, the status is printed whenever it has changed."""
-    last, on_screen = "", terminal.is_screen(sys.stdout) and not terminal.wants_json
+    if terminal.is_screen(sys.stdout) and not terminal.wants_json:
+        _redraw(terminal, draw, interval)
+    last = ""
     while True:
         with terminal.collecting() as lines:
             draw()
-        if on_screen:
-            click.clear()
-        if last != (last := "\n".join(lines)) or on_screen:
-            click.echo(last, color=True)
-        if on_screen:
-            terminal.say(Styled(f"\nAs of {time.strftime('%H:%M:%S')}. Ctrl-C leaves.", "dim"))
+        if last != (last := "\n".join(lines)):
+            click.echo(last)
         time.sleep(interval)
+
+
+def _redraw(terminal: Terminal, draw: Callable[[], None], interval: float) -> NoReturn:
+    click.echo(_OWN_SCREEN, nl=False)
+    try:
+        while True:
+            with terminal.at_most(shutil.get_terminal_size().lines - 4, "`nightcrew status` has more"):
+                draw()
+                click.clear()
+            terminal.say(Styled(f"\nAs of {time.strftime('%H:%M:%S')}. Ctrl-C leaves.", "dim"))
+            time.sleep(interval)
+    finally:
+        click.echo(_USUAL_SCREEN, nl=False)

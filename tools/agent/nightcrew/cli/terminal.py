@@ -1,12 +1,14 @@
 """All that nightcrew prints passes through here, where secrets are masked and text stays text."""
 
 import json
+import math
 import re
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from io import TextIOWrapper
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -46,6 +48,10 @@ class Terminal:
         """Whether a question may be asked."""
         return sys.stdin is not None and sys.stdin.isatty() and self.is_screen(sys.stdout) and not self.wants_json
 
+    @property
+    def is_narrow(self) -> bool:
+        return self.is_screen(sys.stdout) and shutil.get_terminal_size().columns < 100
+
     def is_screen(self, stream: TextIO) -> bool:
         # Some runners give a step a terminal, and then store all that is drawn on it.
         return stream.isatty() and self.environ.get("TERM") != "dumb" and not self.environ.get("GITHUB_ACTIONS")
@@ -83,11 +89,15 @@ class Terminal:
 
     @contextmanager
     def at_most(self, count: int, otherwise: str) -> Iterator[None]:
+        """Results are cut to that many rows of the screen."""
         with self.collecting() as texts:
             yield
         lines = "\n".join(texts).split("\n")
-        self._write(sys.stdout, "\n".join(lines[: max(count, 3)]))
-        if len(lines) > max(count, 3):
+        columns = shutil.get_terminal_size().columns
+        rows = accumulate(max(1, math.ceil(_width(plain(line)) / columns)) for line in lines)
+        shown = sum(row <= max(count, 3) for row in rows)
+        self._write(sys.stdout, "\n".join(lines[:shown]))
+        if shown < len(lines):
             self.say(Styled(f"… {otherwise}", "dim"))
 
     def log(self, *parts: Part) -> None:
@@ -121,7 +131,7 @@ class Terminal:
         sizes = [list(map(_width, column)) for column in texts[:-1]]
         widths = [max(column) + 2 for column in sizes]
         if cut and self.is_screen(sys.stdout):
-            room = max(20, shutil.get_terminal_size().columns - len(indent) - sum(widths))
+            room = max(10, shutil.get_terminal_size().columns - len(indent) - sum(widths))
             texts[-1] = [self.fitted(text, room) for text in texts[-1]]
         if self._paints(sys.stdout):
             texts = [

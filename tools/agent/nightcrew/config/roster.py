@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from nightcrew.config.settings import Override, Settings
+from nightcrew.config.settings import Override, Settings, read_word
 from nightcrew.model.task import Task
 
 
@@ -37,20 +37,23 @@ class Roster:
         self.main = Choice(agent.cli, agent.model, tuple(agent.command), tuple(agent.args))
 
     def for_planning(self, component: str) -> Lineup:
-        return self._lineup(self._of(component), self._settings.agent.planning)
+        planning, own = self._settings.agent.planning, self._of(component)
+        choice = self._apply(self.main, planning or own)
+        return self._lineup(self._with_flag(choice), planning, own)
 
     def for_task(self, component: str, task: Task | None, attempt: int) -> Lineup:
-        own = self._of(component)
-        lineup = self._lineup(own, Override.model_validate(task.model) if task and task.model else None)
-        stronger = (own and own.escalate) or self._settings.agent.escalate
-        if stronger and attempt >= self._settings.limits.max_retries:
-            return list(dict.fromkeys([self._apply(self._apply(self.main, own), stronger), *lineup]))
-        return lineup
+        usual = self._apply(self.main, own := self._of(component))
+        choice = self._apply(usual, Override(**read_word(task.model))) if task and task.model else usual
+        lineup = self._lineup(self._with_flag(choice), own)
+        if attempt < self._settings.limits.max_retries:
+            return lineup
+        base, stronger = (usual, own.escalate) if own and own.escalate else (self.main, self._settings.agent.escalate)
+        return list(dict.fromkeys([self._apply(base, stronger), *lineup])) if stronger else lineup
 
     def for_review(self) -> Lineup:
         """Empty unless it is configured."""
         review = self._settings.review
-        return [] if review is None else self._lineup(review, None, forced=False)
+        return [] if review is None else self._lineup(self._apply(self.main, review), review)
 
     def all(self, components: list[str]) -> list[Choice]:
         last = self._settings.limits.max_retries
@@ -61,13 +64,14 @@ class Roster:
         table = self._settings.components.get(component)
         return table.agent if table else None
 
-    def _lineup(self, first: Override | None, then: Override | None, *, forced: bool = True) -> Lineup:
-        choice = self._apply(self._apply(self.main, first), then)
-        if forced and self._forced and choice.cli == self.main.cli:
-            choice = replace(choice, model=self._forced)
-        given = (each.fallback for each in (then, first) if each and each.fallback is not None)
-        others = next(given, self._settings.agent.fallback or [])
-        return list(dict.fromkeys([choice, *(self._apply(self.main, other) for other in others)]))
+    def _with_flag(self, choice: Choice) -> Choice:
+        return replace(choice, model=self._forced) if self._forced and choice.cli == self.main.cli else choice
+
+    def _lineup(self, choice: Choice, *tables: Override | None) -> Lineup:
+        """With the fallbacks of the first table that has any. A bare model is one of that table's CLI."""
+        table = next((each for each in tables if each and each.fallback is not None), None)
+        base, others = self._apply(self.main, table), (table or self._settings.agent).fallback or []
+        return list(dict.fromkeys([choice, *(self._apply(base, other) for other in others)]))
 
     def _apply(self, base: Choice, override: Override | None) -> Choice:
         if override is None:

@@ -1,6 +1,7 @@
 """The keys of ai_docs/agent/config.toml."""
 
 import re
+from difflib import get_close_matches
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
@@ -63,10 +64,25 @@ class Override(Table):
     @model_validator(mode="before")
     @classmethod
     def _from_word(cls, data: Any) -> Any:
-        if not isinstance(data, str):
+        if isinstance(data, dict | Override):
             return data
-        cli, _, model = data.partition(":")
-        return {"cli": cli, "model": model} if cli.strip().lower() in CLIS else {"model": data}
+        if not isinstance(data, str):
+            raise ValueError('it should be "CLI", "CLI:MODEL", "MODEL" or a table')
+        if slip := misspelt_cli(data):
+            raise ValueError(slip)
+        return read_word(data)
+
+
+def read_word(word: str) -> dict[str, Any]:
+    cli, _, model = word.partition(":")
+    return {"cli": cli, "model": model} if cli.strip().lower() in CLIS else {"model": word}
+
+
+def misspelt_cli(word: str) -> str:
+    """It would else be taken for a model."""
+    name = word.partition(":")[0].strip().lower()
+    close = get_close_matches(name, CLIS, 1, 0.8) if name.isalpha() and name not in CLIS else []
+    return f"there is no such CLI. Write {close[0]}, or CLI:{name} if it is a model" if close else ""
 
 
 class AgentSettings(Table):

@@ -3,7 +3,7 @@
 from nightcrew.agents.adapter import Adapter
 from nightcrew.agents.registry import adapter_for
 from nightcrew.config.roster import Choice, Lineup
-from nightcrew.errors import Paused
+from nightcrew.errors import NeedsPerson, Paused
 from nightcrew.flows.project import Project
 from nightcrew.model import pause
 from nightcrew.model.state import State
@@ -30,9 +30,14 @@ class Agents:
         # A program of the user's own has only `pass_env` to name its key by.
         return self._project.environment.for_agent(self[choice].variables, () if choice.cli == "command" else self.keys)
 
-    def check_installed(self, lineup: Lineup) -> None:
+    def check_installed(self, lineup: Lineup, purpose: str) -> None:
         for choice in lineup:
-            self[choice].executable()
+            try:
+                self[choice].executable()
+            except NeedsPerson as missing:
+                if choice == self._project.roster.main:
+                    raise
+                raise NeedsPerson(f"{choice.name} may be needed for {purpose}. {missing}") from None
 
     def pay(self, state: State, component: str, lineup: Lineup) -> Choice:
         """Count an agent run, for the first of the lineup that may have it."""

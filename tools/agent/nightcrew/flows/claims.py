@@ -250,8 +250,9 @@ class Claims:
                     f"There is nothing to judge {ref} by. Set `test` under [components.{ref.component}] "
                     f"in {layout.CONFIG}, or give the task a `verify` command."
                 )
-            run.agents.check_installed(run.project.roster.for_task(ref.component, state[ref], run.limits.max_retries))
-        run.agents.check_installed(run.project.roster.for_review())
+            lineup = run.project.roster.for_task(ref.component, state[ref], run.limits.max_retries)
+            run.agents.check_installed(lineup, str(ref))
+        run.agents.check_installed(run.project.roster.for_review(), "the review")
         if run.project.settings.landing == "pull_request" and not (run.project.forge and run.project.forge.token):
             raise NeedsPerson(
                 'landing = "pull_request" needs a remote on a forge, and NIGHTCREW_FORGE_TOKEN. '

@@ -1,6 +1,7 @@
 """Telling the user's `notify` command. Its failure only warns."""
 
 import json
+import re
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -19,8 +20,8 @@ class Notifier:
         self._project, self._warn = project, warn
 
     def task_needs_person(self, outcome: Outcome) -> None:
-        task = outcome.task
-        text = f"{outcome.ref} is {task.status}: {task.title}. {task.reason}. Next: {task.next_step(outcome.ref)}"
+        task, step = outcome.task, outcome.task.next_step(outcome.ref)
+        text = f"{outcome.ref} ({task.status}), {task.title}: {task.reason.rstrip('.')}. Next: {step}"
         self._send("needs_person", text, {"task": _task(outcome)})
 
     def command_needs_person(self, command: str, text: str, exit_code: int) -> None:
@@ -43,7 +44,8 @@ class Notifier:
         if not project.settings.notify:
             return
         # Slack reads <!channel> as a call to all, and others read @channel so.
-        line = one_line(project.secrets.mask(f"{project.root.name}: {text}"), 2000).replace("<", "‹").replace("@", "＠")
+        line = one_line(project.secrets.mask(f"{project.root.name}: {text}"), 2000).replace("<", "‹")
+        line = re.sub(r"(?i)@(?=(channel|here|everyone|all)\b)", "＠", line)
         message = {"event": event, "text": line, "project": project.root.name, "branch": project.store.branch, **facts}
         try:
             failure = self._run(project.secrets.mask(json.dumps(message, ensure_ascii=False)) + "\n")

@@ -130,7 +130,7 @@ class Planning:
             return Planned(self._name, "no_backlog", state)
         if not force and not new and inputs.digest(state) == last.planned_inputs:
             return Planned(self._name, "unchanged", state, items=inputs.backlog(state).items)
-        self._run.agents.check_installed(self._lineup)
+        self._run.agents.check_installed(self._lineup, "planning")
         self._worker.begin(self._name, f"Plan {inputs.goal.id if inputs.goal else 'the backlog'}", f"{self._name}/plan")
         try:
             return self._attempts(state)

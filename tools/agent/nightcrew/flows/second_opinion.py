@@ -73,7 +73,7 @@ class SecondOpinion:
 
 def _read(data: bytes | None, count: int) -> list[Answer]:
     if data is None:
-        raise reading.BadFile(_NAME, "it was not written. Write the answer to that file.")
+        raise reading.BadFile(_NAME, "it was not written.")
     answers = formats.parse(Opinion, _NAME, data).criteria
     if sorted(each.number for each in answers) != list(range(1, count + 1)):
         raise reading.BadFile(_NAME, f"it must answer each number from 1 to {count} exactly once.")

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
+from nightcrew.config.settings import misspelt_cli
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
 from nightcrew.model import claim, goals, graph, reading
@@ -22,6 +23,8 @@ D = TypeVar("D", bound=Document)
 
 def validated(model: type[D], fields: Mapping[str, Any]) -> D:
     """From what a person typed."""
+    if slip := misspelt_cli(fields.get("model") or ""):
+        raise NeedsPerson(f"The model is {fields['model']}, but {slip}.")
     try:
         return model.model_validate({key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()})
     except ValidationError as error:

@@ -48,7 +48,7 @@ def _environment(folder: Folder, manifest: dict[str, Any], tools: list[str]) -> 
     source = "PYTHONPATH=src " if folder.has("src") and "build-system" not in manifest else ""
     if not wanted:
         return "", f"{source}python3"
-    install = f".venv/bin/python -m pip install --quiet {shlex.join([*wanted, *(tool for tool in tools if tool not in wanted)])}"
+    install = f".venv/bin/python -m pip install --quiet {shlex.join(dict.fromkeys([*wanted, *tools]))}"
     return chain("(test -d .venv || python3 -m venv .venv)", install), f"{source}.venv/bin/python"
 
 

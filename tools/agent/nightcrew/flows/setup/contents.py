@@ -51,7 +51,8 @@ def vendored() -> dict[str, str]:
 
 
 def _table(component: Component) -> dict[str, object]:
-    return {key: value for key, value in asdict(component).items() if value and key != "name"}
+    usual = {"name": component.name, "require_evidence": "checked"}
+    return {key: value for key, value in asdict(component).items() if value and value != usual.get(key)}
 
 
 def _toml(value: object) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from secrets import token_hex
@@ -19,6 +20,7 @@ from nightcrew.flows.setup.finding import Finding
 from nightcrew.flows.worker import hire
 from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
+from nightcrew.model.task import CLOSED
 from nightcrew.model.text import counted, listed, tail
 from nightcrew.store.store import PROTECTED
 from nightcrew.system.git import Git
@@ -45,8 +47,9 @@ def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool
         # That has just been reported, and every later check would only repeat it.
         return
     yield from _check("task lists", lambda: _task_lists(project))
-    for choice in run.agents.configured:
-        yield from _check("agent", partial(_agent, run, choice))
+    # Two models of one CLI that is missing are one problem.
+    yield from dict.fromkeys(each for choice in _choices(run) for each in _check("agent", partial(_agent, run, choice)))
+    yield from _check("notify", lambda: _notify(project))
     yield from _check("sandbox", lambda: [Finding("ok", "bubblewrap starts")] if project.sandbox else [])
     yield from _check("token", lambda: ci_checks.token(project))
     yield from _check("workflows", lambda: ci_checks.workflows(project))
@@ -105,6 +108,19 @@ def _task_lists(project: Project) -> Iterator[Finding]:
             fix = f"Add [components.{name}] to {layout.CONFIG}, or move the tasks."
             yield Finding("warning", f"{layout.task_list(name)} belongs to no component", fix)
     yield Finding("ok", counted(sum(1 for _ in state.tasks()), "task"))
+
+
+def _choices(run: Run) -> list[Choice]:
+    named: list[Choice] = []
+    with suppress(NightcrewError):
+        tasks = run.project.sync.view().tasks(lambda task: task.model and task.status not in CLOSED)
+        named = [run.project.roster.for_task(ref.component, task, 0)[0] for ref, task in tasks]
+    return list(dict.fromkeys([*run.agents.configured, *named]))
+
+
+def _notify(project: Project) -> Iterator[Finding]:
+    if unset := [name for name in project.environment.notify_env if not project.environment.variables.get(name)]:
+        yield Finding("warning", f"it uses {listed(unset)}, which is not set here", "Export it.")
 
 
 def _agent(run: Run, choice: Choice) -> Iterator[Finding]:

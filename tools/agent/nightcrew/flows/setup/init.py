@@ -85,10 +85,14 @@ def init(repository: Repository, choices: Choices, *, force: bool, typed: Collec
     """The choices that were `typed` this time go into the config even if a person has edited that."""
     root = repository.root
     writer = _Writer(root, Record.read(root), force=force)
+    before = writer.read(layout.CONFIG)
     if writer.is_edited(layout.CONFIG) and (values := [v for name, v in choices.settings.items() if name in typed]):
         read_config(root)
         write_atomically(root / layout.CONFIG, contents.with_values(writer.read(layout.CONFIG), values))
     settings, components = _configure(repository, writer, choices, force=force)
+    if layout.CONFIG in writer.changes.kept and writer.read(layout.CONFIG) != before:
+        writer.changes.kept.remove(layout.CONFIG)
+        writer.changes.written.append(layout.CONFIG)
     for name in (prompts.PLANNING, prompts.DEVELOPMENT):
         writer.write(f"{layout.PROMPTS}/{name}", templates.read(name))
     folder = workflows.folder_for(root, choices.forge)
