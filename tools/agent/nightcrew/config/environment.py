@@ -75,10 +75,11 @@ class Environment:
         names = {*_FORGE_CREDENTIALS, *withheld}
         # A token is withheld under any name, and as part of a URL.
         values = [self.variables.get(name, "").strip() for name in names if name not in self.deploy_env]
+        exact, wild = set(patterns), [pattern for pattern in patterns if not pattern.isidentifier()]
         chosen = {
             name: value
             for name, value in self.variables.items()
-            if value and name not in names and any(fnmatchcase(name, pattern) for pattern in patterns)
+            if value and name not in names and (name in exact or any(fnmatchcase(name, each) for each in wild))
             if not any(secret in value for secret in values if len(secret) >= SHORTEST)
         }
         return {**chosen, "GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "TERM": "dumb"}

@@ -1,5 +1,7 @@
 """The agents that a run may start: their adapters, and what each gets of the environment."""
 
+from functools import cached_property
+
 from nightcrew.agents.adapter import Adapter
 from nightcrew.agents.registry import adapter_for
 from nightcrew.config.roster import Choice, Lineup
@@ -21,7 +23,7 @@ class Agents:
             self._adapters[choice] = adapter_for(choice, project.root, project.environment.variables)
         return self._adapters[choice]
 
-    @property
+    @cached_property
     def keys(self) -> set[str]:
         """The variables that reach no gate, even through `pass_env`."""
         return {key for choice in self.configured for key in self[choice].keys}

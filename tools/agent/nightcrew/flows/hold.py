@@ -135,8 +135,7 @@ class Hold:
     def note(self, work: Work, *, finished: bool = False, in_clone: InClone | None = None) -> None:
         token, usage = self.claim.tenant.token, self.ledger.unwritten
         self._memo = Memo(ref=self.ref, token=token, work=work, finished=finished, in_clone=in_clone, usage=usage)
-        if self._memo != self._memos.read(self.ref):
-            self._memos.write(self._memo)
+        self._memos.write(self._memo)
 
     def snapshot_taken(self, work: Work) -> None:
         self._amend_memo(work=work, in_clone=None)

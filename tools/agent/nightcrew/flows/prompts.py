@@ -35,7 +35,7 @@ def load_ahead() -> None:
 
 def for_development(project: Project, instructions: str, ref: TaskRef, task: Task, work: Work) -> str:
     store, components = project.store, project.components
-    tip, home = store.last_known_tip(), components[ref.component]
+    tip, home = store.known_tip, components[ref.component]
     spec, notes = (
         store.read(tip, path).decode("utf-8-sig", errors="replace").strip()
         for path in (layout.spec(*ref), layout.progress(ref.component))

@@ -1,5 +1,6 @@
 """What a worker notes on this machine as it goes, so that the next run can carry on after a crash or an outage."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -9,7 +10,6 @@ from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.usage import Usage
 from nightcrew.model.work import Work
-from nightcrew.system.files import write_atomically
 from nightcrew.system.repository import Repository
 
 _OWED = ".owed"
@@ -43,12 +43,15 @@ class Memos:
         self._repository, self._folder = repository, repository.common_dir / "nightcrew" / "memos"
 
     def write(self, memo: Memo) -> None:
-        write_atomically(self._file(memo.ref), memo.model_dump_json(), durable=False)
+        """As one more line. If that is cut short, the one before it counts."""
+        self._file(memo.ref).parent.mkdir(parents=True, exist_ok=True)
+        with self._file(memo.ref).open("a", encoding="utf-8") as file:
+            file.write("\n" + memo.model_dump_json())
         self._file(memo.ref, _OWED).unlink(missing_ok=True)
 
     def owe_refund(self, ref: TaskRef, token: str) -> None:
         """By a rename, which works on a full disk."""
-        if (memo := self.read(ref)) and memo.token == token and self._file(ref).exists():
+        if (memo := _read(self._file(ref))) and memo.token == token:
             self._file(ref).replace(self._file(ref, _OWED))
 
     def forget(self, ref: TaskRef, token: str) -> None:
@@ -83,9 +86,10 @@ class Memos:
 
 
 def _read(path: Path) -> Memo | None:
-    try:
-        memo = Memo.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None
-    memo.refund |= path.suffix == _OWED
-    return memo
+    with suppress(FileNotFoundError):
+        for line in reversed(path.read_bytes().split(b"\n")):
+            with suppress(ValidationError):
+                memo = Memo.model_validate_json(line)
+                memo.refund |= path.suffix == _OWED
+                return memo
+    return None

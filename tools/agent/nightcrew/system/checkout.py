@@ -182,24 +182,27 @@ class Checkout:
         changed = [change.path for change in changes]
         quick = known and _are_few_and_plain(changes) and (ready or self._tidy(only_caches=only_caches))
         if not (quick and self._restore(commit, changed)):
-            changed += self._switch_all(commit, changed)
-            if only_caches:
-                self._sweep(*_CACHES, *_ENVIRONMENTS)
+            changed += self._switch_all(commit, changed, only_caches=only_caches)
         if only_caches and any(map(_MANIFEST.search, changed)):
             self._sweep(*_CACHES)
         self._date_apart(changed, started)
         self._indexed = self._repository.tree(commit)
 
-    def _switch_all(self, commit: str, expected: list[str]) -> list[str]:
+    def _switch_all(self, commit: str, expected: list[str], *, only_caches: bool) -> list[str]:
         """Returns the files that differed."""
-        was_filled = self._index.exists()
+        if not self._index.exists() and not any(self.path.iterdir()):
+            self._git("read-tree", "--reset", "-u", commit)
+            (self._private / "clock").touch()
+            return []
         changed = self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
         self._git("read-tree", "--reset", "-u", commit)
-        if was_filled and any(path.endswith(".gitattributes") for path in expected + changed):
+        if any(path.endswith(".gitattributes") for path in expected + changed):
             # It decides the line endings of files that have not changed.
             self._index.unlink()
             self._git("read-tree", "--reset", "-u", commit)
         self._git("clean", "-ffdq")
+        if only_caches:
+            self._sweep(*_CACHES, *_ENVIRONMENTS)
         return changed
 
     def _tidy(self, *, only_caches: bool) -> bool:

@@ -14,15 +14,13 @@ from nightcrew.system import deadline
 from nightcrew.system.git import DISK_FULL
 
 
-def write_atomically(path: Path, text: str, *, durable: bool = True) -> None:
-    """`durable` is against a power cut too."""
+def write_atomically(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{threading.get_native_id()}.tmp")
     with draft.open("w", encoding="utf-8") as file:
         file.write(text)
         file.flush()
-        if durable:
-            os.fsync(file.fileno())
+        os.fsync(file.fileno())
     draft.replace(path)
 
 

@@ -61,8 +61,10 @@ class Repository:
     @cached_property
     def _tree_of_id(self) -> Callable[[str], str]:
         def tree_of(object_id: str) -> str:
-            commit = re.match(rb"tree ([0-9a-f]{40,64})\n", self._objects.require(object_id).content)
-            return commit[1].decode() if commit else self._objects.require(object_id + "^{tree}").id
+            content = self._objects.require(object_id).content
+            if content.startswith(b"object "):  # A tag.
+                return self._objects.require(object_id + "^{tree}").id
+            return content[5 : 5 + len(object_id)].decode() if content.startswith(b"tree ") else object_id
 
         return lru_cache(64)(tree_of)
 
