@@ -1,5 +1,6 @@
 """The `nightcrew` program: its commands, and the one place where errors become exit codes."""
 
+import atexit
 import gc
 import os
 import sys
@@ -133,7 +134,7 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
         # Paths and commands are UTF-8 whatever the locale, and Python can be told so only as it starts.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     # A worker whose git has answered waits this long for a thread that computes.
     sys.setswitchinterval(0.0005)
     # Looking for them reads the metadata of every installed package.
@@ -142,8 +143,9 @@ def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
     terminal = Terminal(os.environ)
     exit_code = _exit_code(root, sys.argv[1:], program, terminal)
     terminal.write_job_summary()
-    gc.freeze()
-    sys.exit(exit_code)
+    # Taking every module apart would last longer than some commands. The terminal flushes as it writes.
+    atexit._run_exitfuncs()
+    os._exit(exit_code)
 
 
 def _exit_code(root: click.Command, arguments: Sequence[str], program: str, terminal: Terminal) -> int:
