@@ -16,6 +16,15 @@ HALF_DONE = f"""
 BRIEF = {"NIGHTCREW_OUTAGE_TIMEOUT": "1s"}
 
 
+def kill_half_way(repo):
+    repo.add_tasks("Task")
+    repo.agent(HALF_DONE)
+    run = repo.start("run")
+    wait_for((repo.out / "pids").exists)
+    run.kill()
+    finish(run, -9)
+
+
 def hanging_gate(repo):
     """It hangs the first time that it sees the agent's work."""
     repo.configure(web={"test": f"test ! -f web-1.txt || ! mkdir {repo.out}/judging || sleep 600"})
@@ -57,13 +66,7 @@ def test_a_signal_is_obeyed_although_the_remote_hangs_and_the_attempt_is_refunde
 
 
 def test_a_killed_run_s_agent_ends_and_its_files_are_resumed(repo):
-    repo.add_tasks("Task")
-    repo.agent(HALF_DONE)
-    run = repo.start("run")
-    wait_for((repo.out / "pids").exists)
-
-    run.kill()
-    finish(run, -9)
+    kill_half_way(repo)
     wait_for(lambda: not survivors(repo))
     assert "its process is gone" in repo("status").stdout
     repo("run", "--resume")
@@ -177,12 +180,7 @@ def test_work_from_before_a_person_s_retry_is_kept_and_not_landed(repo):
 
 
 def test_a_kill_in_the_last_attempt_keeps_its_work(repo):
-    repo.add_tasks("Task")
-    repo.agent(HALF_DONE)
-    run = repo.start("run")
-    wait_for((repo.out / "pids").exists)
-    run.kill()
-    finish(run, -9)
+    kill_half_way(repo)
 
     repo("run", code=1, MAX_RETRIES="1")
 

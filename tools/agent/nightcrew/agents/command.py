@@ -12,6 +12,7 @@ from nightcrew.config.environment import AGENT_KEYS
 from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent
 from nightcrew.model import layout
+from nightcrew.model.spending import amount
 from nightcrew.model.text import one_line
 
 
@@ -40,7 +41,7 @@ class Command:
         with suppress(ValueError, RecursionError):
             event = json.loads(line) if line.startswith("{") and '"usage"' in line else {}
             if event.get("type") == "usage":
-                tokens, cost = (_amount(event.get(key)) for key in ("tokens", "cost"))
+                tokens, cost = (amount(event.get(key)) for key in ("tokens", "cost"))
                 return [Used(int(tokens), cost)]
         return [Said(line)]
 
@@ -54,7 +55,3 @@ class Command:
 
     def adapt(self, complaints: str) -> bool:
         return False
-
-
-def _amount(value: object) -> float:
-    return value if isinstance(value, int | float) and 0 < value < 10**15 else 0

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -72,11 +71,8 @@ class Cursor:
         if self._choice.command:
             return programs.configured(self._choice.command, self._root, self._environ)
         # Cursor's docs name two install folders, and a fresh shell has neither on PATH.
-        home = self._environ.get("HOME", "")
-        folders = f"{self._environ.get('PATH', '')}:{home}/.local/bin:{home}/.cursor/bin"
-        for name in ("cursor-agent", "agent"):
-            if found := shutil.which(name, path=folders):
-                return [str(Path(found).absolute())]
+        if found := programs.installed(("cursor-agent", "agent"), (".local/bin", ".cursor/bin"), self._environ):
+            return found
         raise NeedsPerson(f"The Cursor CLI (cursor-agent) is not installed. Install it with: {INSTALL}")
 
     def invocation(self, request: Request) -> Invocation:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -61,9 +60,8 @@ class JsonCli(ABC):
     def executable(self) -> list[str]:
         if self.choice.command:
             return programs.configured(self.choice.command, self._root, self.environ)
-        folders = f"{self.environ.get('PATH', '')}:{self.environ.get('HOME', '')}/.local/bin"
-        if found := shutil.which(self.program, path=folders):
-            return [str(Path(found).absolute())]
+        if found := programs.installed([self.program], [".local/bin"], self.environ):
+            return found
         raise NeedsPerson(f"{self.title} is not installed. Install it with: npm install -g {self.package}")
 
     def probe(self, scratch: Path) -> Invocation | None:

@@ -1,4 +1,4 @@
-"""Finding the program that `[agent] command` names."""
+"""Finding an agent's program."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -18,3 +18,10 @@ def configured(command: Sequence[str], root: Path, environ: Mapping[str, str]) -
             f"Install it, or correct `command` under [agent] in {layout.CONFIG}."
         )
     return [str(Path(found).absolute()), *command[1:]]
+
+
+def installed(names: Sequence[str], folders: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    """The first of these on PATH, or in one of the `folders` under the home folder. Empty if there is none."""
+    path = ":".join([environ.get("PATH", ""), *(f"{environ.get('HOME', '')}/{folder}" for folder in folders)])
+    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+    return [str(Path(found).absolute())] if found else []

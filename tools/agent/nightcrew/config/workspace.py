@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_config_path
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import reading
@@ -48,12 +48,7 @@ class Registry(Document):
 
 def read_registry() -> Registry:
     path = _registry_file()
-    data = reading.json_of(str(path), path.read_bytes()) if path.exists() else {}
-    reading.check_version(str(path), data)
-    try:
-        return Registry.model_validate(data)
-    except ValidationError as error:
-        raise reading.invalid(str(path), error) from None
+    return reading.parse(Registry, str(path), path.read_bytes() if path.exists() else b"")
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from functools import cached_property
 from nightcrew.agents.adapter import Adapter
 from nightcrew.agents.registry import adapter_for
 from nightcrew.config.roster import Choice, Lineup
-from nightcrew.errors import NeedsPerson, Paused
+from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
 from nightcrew.model import pause
 from nightcrew.model.state import State
@@ -45,7 +45,5 @@ class Agents:
         """Count an agent run, for the first of the lineup that may have it."""
         if refusal := self._project.refusal(state, lineup):
             raise refusal
-        if not lineup:
-            raise Paused("No agent is left to fall back on.")
         self._project.budget.count_agent_run(state, component)
         return next(choice for choice in lineup if not pause.by_quota(state, [choice.name]))

@@ -9,7 +9,6 @@ from nightcrew.judge.bench import Bench
 from nightcrew.model.agent_state import Deploy
 from nightcrew.model.component import Component
 from nightcrew.model.lease import Tenant
-from nightcrew.model.text import tail
 from nightcrew.store.store import Transaction
 
 _BUSY = "another deploy is under way"
@@ -55,7 +54,7 @@ class Deployer:
             ran = broken or self.worker.gates.for_deploy(variables).run(
                 self.bench.checkout.lend(), component, "deploy", component.deploy
             )
-            output = "" if ran.ok else f"$ {ran.command}\n{tail(ran.output, 4000)}\n[{ran.headline}]"
+            output = "" if ran.ok else ran.for_record
             tested.deploy, tested.deploy_reason = "deployed" if ran.ok else "failed", output
         finally:
             self._record(component, tenant, output)

@@ -18,6 +18,7 @@ from nightcrew.model.work import Work, landing_message
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store, Transaction
 from nightcrew.system import merge
+from nightcrew.system.trees import Change
 
 T = TypeVar("T")
 
@@ -75,13 +76,15 @@ def _commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed)
 
 def catch_up(store: Store, work: Work, tip: str) -> Work | Rejected:
     """Rebase, unless only state has changed."""
-    moved = any(not layout.is_state(change.path) for change in store.repository.changes(work.base, tip))
-    return rebase(store, work, tip) if moved else work
+    return rebase(store, work, tip) if _code_changes(store, work.base, tip) else work
+
+
+def _code_changes(store: Store, old: str, new: str) -> list[Change]:
+    return [change for change in store.repository.changes(old, new) if not layout.is_state(change.path)]
 
 
 def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:
-    repository = store.repository
-    theirs = [change for change in repository.changes(work.base, tip) if not layout.is_state(change.path)]
+    repository, theirs = store.repository, _code_changes(store, work.base, tip)
     files, conflicts = merge.rebase(repository, repository.changes(work.base, work.commit), theirs)
     moved = replace(work, base=tip, commit=store.commit(tip, files, "Work to be judged") if files else tip)
     if not conflicts:

@@ -109,7 +109,7 @@ def _approvable(state: State, ref: TaskRef) -> Task:
     task = state[state.find(str(ref))]
     if task.awaits_merge:
         raise NeedsPerson(f"{ref} {task.reason}. Merge that to complete it.")
-    if task.status != Status.NEEDS_REVIEW and not (task.status in STUCK and task.kept_branch):
+    if not task.can_be_decided:
         raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for approval.")
     return task
 

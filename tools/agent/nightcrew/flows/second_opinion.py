@@ -12,7 +12,6 @@ from nightcrew.model import reading
 from nightcrew.model.opinion import Answer, Opinion
 from nightcrew.model.task import Status
 from nightcrew.model.text import bullets, listed, one_line
-from nightcrew.store import formats
 from nightcrew.system.checkout import ANSWERS
 
 _NAME = f"{ANSWERS}/review.json"
@@ -74,7 +73,7 @@ class SecondOpinion:
 def _read(data: bytes | None, count: int) -> list[Answer]:
     if data is None:
         raise reading.BadFile(_NAME, "it was not written.")
-    answers = formats.parse(Opinion, _NAME, data).criteria
+    answers = reading.parse(Opinion, _NAME, data).criteria
     if sorted(each.number for each in answers) != list(range(1, count + 1)):
         raise reading.BadFile(_NAME, f"it must answer each number from 1 to {count} exactly once.")
     return answers

@@ -8,7 +8,6 @@ from nightcrew.model import reading
 from nightcrew.model.result import Result
 from nightcrew.model.text import listed
 from nightcrew.model.work import Work
-from nightcrew.store import formats
 from nightcrew.system.checkout import ANSWERS, Checkout
 
 
@@ -32,7 +31,7 @@ def with_edits(
 def _answer(clone: Checkout, warn: Callable[[str], None]) -> Result | None:
     data = clone.answer("result.json", reading.MAX_BYTES + 1)
     try:
-        return None if data is None else formats.parse(Result, f"{ANSWERS}/result.json", data)
+        return None if data is None else reading.parse(Result, f"{ANSWERS}/result.json", data)
     except reading.BadFile as error:
         warn(f"The agent's answer is left out. {error}")
         return Result()

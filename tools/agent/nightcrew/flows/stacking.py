@@ -44,11 +44,11 @@ class Stacks:
         """`work` is on the tip. Where it is to land by itself, it joins the queue."""
         with self._changed:
             own = self._layer(ref, work)
-            queues = self._project.settings.landing == "push" and not work.result.blocked.strip()
-            beneath = self._queue.stack(lambda other: queues and not work.is_empty and self._related(own, other))
+            queues = self._project.settings.landing == "push" and not (work.is_empty or work.result.blocked.strip())
+            beneath = self._queue.stack(lambda other: queues and self._related(own, other))
             stacked = self._stacked(work, beneath)
             candidate = self._queue.join(self._layer(ref, stacked or work), beneath)
-            if not (queues and stacked) or work.is_empty:
+            if not (queues and stacked):
                 self._queue.withdraw(candidate)
         slot = Slot(self, worker, candidate, stacked or work)
         try:

@@ -14,7 +14,7 @@ from nightcrew.judge.reports.report import Unreadable
 from nightcrew.model import health
 from nightcrew.model.agent_state import Red
 from nightcrew.model.component import Component
-from nightcrew.model.text import one_line, paragraphs, tail
+from nightcrew.model.text import one_line, paragraphs
 from nightcrew.store.store import Transaction
 
 _NAMED_TESTS = 50
@@ -111,5 +111,5 @@ def _red(subject: Subject, tested: Tested) -> Red:
         **subject.mark(tested.component).model_dump(),
         gate=tested.failed[-1].gate,
         failing=[one_line(name) for name in tested.failing_tests[:_NAMED_TESTS]],
-        output=paragraphs(*(f"$ {run.command}\n{tail(run.output, 4000)}\n[{run.headline}]" for run in tested.failed)),
+        output=paragraphs(*(run.for_record for run in tested.failed)),
     )

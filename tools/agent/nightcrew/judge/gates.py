@@ -18,7 +18,7 @@ from nightcrew.judge.reports.report import Report, Unreadable
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
-from nightcrew.model.text import counted, fenced, head, span
+from nightcrew.model.text import counted, fenced, head, span, tail
 from nightcrew.system.files import check_space, locked
 from nightcrew.system.process import Process
 from nightcrew.system.sandbox import Sandbox
@@ -112,6 +112,10 @@ class GateRun:
     def quoted(self) -> str:
         ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
         return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
+
+    @property
+    def for_record(self) -> str:
+        return f"$ {self.command}\n{tail(self.output, 4000)}\n[{self.headline}]"
 
     def result(self, outcome: GateOutcome = "passed") -> GateResult:
         return GateResult(

@@ -7,7 +7,7 @@ from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.lease import Tenant
 from nightcrew.model.state import State
-from nightcrew.model.task import STUCK, Status, Task, TaskRef
+from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import head, one_line, paragraphs
 
 NOTE_BYTES = 1500
@@ -139,7 +139,7 @@ def retry(state: State, ref: TaskRef, answer: str) -> None:
 
 def reject(state: State, ref: TaskRef, reason: str) -> None:
     task = state[ref]
-    if task.status != Status.NEEDS_REVIEW and not (task.status in STUCK and task.kept_branch):
+    if not task.can_be_decided:
         raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for review.")
     state.update(ref, feedback=f"It had been held because {task.reason}." if task.reason else "")
     retry(state, ref, f"I reviewed your work, and reject it. {reason}")

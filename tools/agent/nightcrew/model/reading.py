@@ -3,14 +3,16 @@
 import json
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.model.document import FORMAT_VERSION
+from nightcrew.model.document import FORMAT_VERSION, Document
 from nightcrew.model.text import one_line
+
+D = TypeVar("D", bound=Document)
 
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 100
@@ -60,6 +62,15 @@ def json_of(name: str, data: bytes) -> Any:
         if not (level := [item for group in groups for item in group if type(item) in _NESTING]):
             return value
     raise too_deep(name)
+
+
+def parse(model: type[D], path: str, data: bytes) -> D:
+    value = json_of(path, data)
+    check_version(path, value)
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise invalid(path, error) from None
 
 
 def check_version(name: str, data: Any) -> None:

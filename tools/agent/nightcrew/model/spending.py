@@ -24,7 +24,7 @@ class Totals:
     seconds: float = 0
 
     def add(self, details: dict[str, Any]) -> None:
-        tokens, cost, seconds = (_number(details.get(key)) for key in ("tokens", "cost", "seconds"))
+        tokens, cost, seconds = (amount(details.get(key)) for key in ("tokens", "cost", "seconds"))
         self.agent_runs += 1
         self.tokens += int(tokens)
         self.cost, self.seconds = round(self.cost + cost, 6), round(self.seconds + seconds, 1)
@@ -49,5 +49,5 @@ class Spending:
                 totals.add(event.details)
 
 
-def _number(value: object) -> float:
+def amount(value: object) -> float:
     return value if isinstance(value, int | float) and 0 < value < 10**15 else 0

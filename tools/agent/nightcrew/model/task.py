@@ -217,6 +217,11 @@ class Task(Document):
     def awaits_merge(self) -> bool:
         return self.status == Status.NEEDS_REVIEW and self.pull_request is not None
 
+    @property
+    def can_be_decided(self) -> bool:
+        """Whether a person may approve or reject it."""
+        return self.status == Status.NEEDS_REVIEW or (self.status in STUCK and bool(self.kept_branch))
+
     def next_step(self, ref: TaskRef) -> str:
         """What a person can do about a task that is stuck."""
         if self.awaits_merge:

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import ValidationError
 from pydantic_core import PydanticSerializationError
 
 from nightcrew.model import graph, layout, reading
@@ -18,18 +17,7 @@ from nightcrew.model.global_lock import GlobalLock
 from nightcrew.model.state import ComponentState, State
 from nightcrew.model.task import Goal, Task, TaskList, last_number
 
-D = TypeVar("D", bound=Document)
-
 _NOTES_KEPT = 40
-
-
-def parse(model: type[D], path: str, data: bytes) -> D:
-    value = reading.json_of(path, data)
-    reading.check_version(path, value)
-    try:
-        return model.model_validate(value)
-    except ValidationError as error:
-        raise reading.invalid(path, error) from None
 
 
 def dump(document: Document, indent: int | None = 2) -> bytes:
@@ -64,13 +52,13 @@ class Loaded:
         self._known = known
         self._lists: dict[str, TaskList] = {}
         self._before: dict[str, ComponentState] = {}
-        self._lock = parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
+        self._lock = reading.parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
         self.state = State({}, now, operator, self._lock.model_copy(deep=True))
         documents: dict[str, GlobalLock | TaskList | AgentState] = {layout.GLOBAL_LOCK: self._lock}
         for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
             self._lists[name] = self._task_list(name, files.get(layout.task_list(name), b""))
             tasks = _by_id(name, self._lists[name])
-            agent_state = parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
+            agent_state = reading.parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
             goals = _goals_by_id(name, self._lists[name])
             self._before[name] = ComponentState(tasks, agent_state, goals)
             self.state.components[name] = ComponentState(dict(tasks), agent_state.model_copy(deep=True), dict(goals))
@@ -85,7 +73,7 @@ class Loaded:
 
     def _task_list(self, component: str, data: bytes) -> TaskList:
         if not (known := self._known.get(component)) or known[0] != data:
-            known = self._known[component] = data, parse(TaskList, layout.task_list(component), data)
+            known = self._known[component] = data, reading.parse(TaskList, layout.task_list(component), data)
         return known[1]
 
     def check(self) -> None:

@@ -60,7 +60,7 @@ def roll_back(store: Store) -> str:
                 later += [path] * spoken_of
         if later:
             raise _would_lose(what, f"{listed(later, 3)} changed since")
-        empty = store.repository.git("hash-object", "-w", "--stdin").text
+        empty = store.repository.write(b"").id
         try:
             store.state(transaction.tip, {path: before[path].id if path in before else empty for path in changed})
         except BadFile as error:

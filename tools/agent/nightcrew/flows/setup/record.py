@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field
 
 from nightcrew.config.settings import Cli
 from nightcrew.model import layout, reading
@@ -55,12 +55,7 @@ class Record(Document):
 
     @classmethod
     def read(cls, root: Path) -> Self:
-        data = reading.json_of(PATH, (root / PATH).read_bytes()) if (root / PATH).is_file() else {}
-        reading.check_version(PATH, data)
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            raise reading.invalid(PATH, error) from None
+        return reading.parse(cls, PATH, (root / PATH).read_bytes() if (root / PATH).is_file() else b"")
 
     @property
     def text(self) -> str:
