@@ -9,7 +9,7 @@ from support.repo import HONEST, NIGHTCREW, finish, monorepo
 
 SHARDS = 4
 # The commands that change something. A kill before one is a kill after the one before it, or after an agent or a gate.
-STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" read-tree "* | *" write-tree "*'
+STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" clean "* | *"-tree "*'
 
 
 @pytest.mark.parametrize("shard", range(SHARDS))
@@ -18,7 +18,9 @@ def test_a_kill_at_any_step_loses_nothing_and_repeats_nothing(tmp_path, shard):
         (folder := tmp_path / str(point)).mkdir()
         repo = monorepo(folder)
         repo.add_tasks("First", "Second")
-        tick = f"echo >> {repo.out}/steps; test $(wc -l < {repo.out}/steps) != {point} || {{ kill -9 $PPID; exit 1; }}"
+        # Two gits may run at once, and count past the point together.
+        early = f"test $(wc -l < {repo.out}/steps) -lt {point} || ! mkdir {repo.out}/killed 2> /dev/null"
+        tick = f"echo >> {repo.out}/steps; {early} || {{ kill -9 $PPID; exit 1; }}"
         after = f'case " $* " in *" push "* | *" merge "*) {tick} ;; esac'
         repo.shim_git(f'case " $* " in {STEPS}) {tick} ;; esac; "$GIT" "$@"; code=$?; {after}; exit $code')
 
