@@ -208,3 +208,26 @@ def test_code_check(repo):
     assert "ok  src/ok.py" in typed(repo, "code check src/ok.py --verbose").stdout
     assert "`gofmt` is not on PATH" in typed(repo, "code check a.go", code=2, PATH="/nowhere").stderr
     typed(repo, "code check web", code=2)
+
+
+def test_a_goal_is_planned_on_request_and_a_blocked_one_is_left_alone(repo):
+    repo.planner([{"title": "Search", "acceptance_criteria": ["It finds"]}])
+    repo("goal", "create", "--name", "Find decks", "-c", "web")
+
+    repo("goal", "plan", "goal-1")
+    blocked = repo("goal", "block", "goal-1", "--reason", "No design yet", "--json").json
+    repo("run")
+
+    assert (repo.task()["goal"], blocked["status"], blocked["reason"]) == ("goal-1", "blocked", "No design yet")
+    assert repo.runs == ["plan"]
+
+
+def test_a_submitted_spec_is_in_review(repo):
+    repo.add_tasks("Search")
+    repo("spec", "create", "web-1")
+    assert repo("spec", "submit", "web-1", "--json").json["status"] == repo.task()["spec_status"] == "reviewing"
+
+
+@pytest.mark.parametrize("shell", ["bash", "zsh", "fish"])
+def test_completion_prints_a_script_that_asks_nightcrew(repo, shell):
+    assert f"_NIGHTCREW_COMPLETE={shell}_complete" in repo("completion", shell).stdout
