@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from nightcrew.config.roster import Roster
+from nightcrew.config.agent_selector import AgentSelector
 from nightcrew.config.settings import Settings
 from support.repo import HONEST
 
@@ -72,8 +72,12 @@ def test_the_last_attempt_escalates_and_stats_compares_the_agents(repo):
 def test_a_bare_model_belongs_to_the_cli_of_its_table():
     agent = {"cli": "claude", "model": "sonnet", "planning": "opus", "escalate": "opus", "fallback": "haiku"}
     components = {"web": {"agent": "codex"}, "api": {"agent": {"cli": "gemini", "escalate": "pro", "fallback": "lite"}}}
-    roster = Roster(Settings.model_validate({"agent": agent, "components": components}))
-    lineups = roster.for_planning("web"), roster.for_task("web", None, 3), roster.for_task("api", None, 3)
+    agent_selector = AgentSelector(Settings.model_validate({"agent": agent, "components": components}))
+    lineups = (
+        agent_selector.for_planning("web"),
+        agent_selector.for_task("web", None, 3),
+        agent_selector.for_task("api", None, 3),
+    )
     assert [" ".join(choice.name for choice in lineup) for lineup in lineups] == [
         "claude:opus claude:haiku",
         "claude:opus codex claude:haiku",

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.importing import Import
+from nightcrew.flows.steer.importing import Import
 from nightcrew.importers.detect import read_source
 from support.repo import SAMPLES
 

@@ -56,7 +56,7 @@ def test_the_vendored_copy_is_whole_in_a_clone_and_runs_from_there(repo):
     clone = repo.clone("ci")
     clone("web", program=(sys.executable, "tools/agent/agent_orchestrator.py"))
     assert (repo.landings, clone.git("status", "--short")) == (["web/web-1"], "")
-    assert list(clone.root.glob("tools/agent/nightcrew/flows/__pycache__/job*"))
+    assert list(clone.root.glob("tools/agent/nightcrew/flows/develop/__pycache__/task_run*"))
 
 
 def test_edited_files_are_kept_and_named_until_forced(fresh):

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from nightcrew.system.machine import this_process
+from nightcrew.system.process.machine import this_process
 from support.audit import audit
 from support.repo import HONEST, finish, meet, until, wait_for
 from support.screen import on_terminal

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from nightcrew.system.repository import Git, Repository
+from nightcrew.system.git.repository import Git, Repository
 
 FOLDER = "ai_docs/agent/web"
 

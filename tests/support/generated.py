@@ -11,10 +11,10 @@ from nightcrew.cli.main import nightcrew
 from nightcrew.config.components import load_components
 from nightcrew.config.load import load_settings
 from nightcrew.flows.setup.contents import BESIDE_THE_PACKAGE
-from nightcrew.flows.setup.record import Choices
+from nightcrew.flows.setup.init_record import Choices
 from nightcrew.flows.setup.workflows import NAMES, Workflows
 from nightcrew.store.schemas import DOCUMENTS, schema
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.repository import Repository
 
 ROOT = Path(__file__).resolve().parents[2]
 

@@ -171,10 +171,10 @@ class Hosted:
         alone = {"HOME": str(place), "ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{place}/none.sock"}
         command = ["act", event, "--platform=ubuntu-latest=-self-hosted", *offline, *options]
         done = subprocess.run(command, cwd=checkout, env=repo.env | alone, capture_output=True, text=True, timeout=300)
-        return Job(workflow, done)
+        return TaskRun(workflow, done)
 
 
-class Job:
+class TaskRun:
     def __init__(self, workflow, done):
         records = [json.loads(line) for line in (done.stdout + done.stderr).splitlines() if line.startswith("{")]
         self.workflow, self.ok = workflow, done.returncode == 0

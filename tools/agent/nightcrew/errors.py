@@ -5,9 +5,15 @@ from datetime import datetime
 
 
 class NightcrewError(Exception):
-    """A stop whose message says what happened and what to do next."""
+    """A command stops with this error, whose message says what happened and what to do next."""
 
     exit_code = 1
+
+    def __init__(self, problem: str, *, advice: str = "") -> None:
+        """Give `advice` apart where a caller may want the problem alone. The message joins the two."""
+        super().__init__(f"{problem} {advice}" if advice else problem)
+        self.problem = problem
+        self.advice = advice
 
 
 class NeedsPerson(NightcrewError):
@@ -25,8 +31,8 @@ class TryLater(NightcrewError):
 class Paused(TryLater):
     """What `run --wait` sleeps through."""
 
-    def __init__(self, message: str, until: datetime | None = None) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, until: datetime | None = None, *, advice: str = "") -> None:
+        super().__init__(problem, advice=advice)
         self.until = until
 
 
@@ -39,8 +45,8 @@ class Busy(TryLater):
 
 
 class ForgeError(TryLater):
-    def __init__(self, message: str, status: int = 0) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, status: int = 0, *, advice: str = "") -> None:
+        super().__init__(problem, advice=advice)
         self.status = status
         """The HTTP status, where the forge refused."""
 

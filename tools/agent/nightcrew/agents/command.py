@@ -8,8 +8,8 @@ from pathlib import Path
 
 from nightcrew.agents import programs
 from nightcrew.agents.adapter import Event, Invocation, Request, Said, Used
+from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.config.environment import AGENT_KEYS
-from nightcrew.config.roster import Choice
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent
 from nightcrew.model import layout
 from nightcrew.model.spending import amount
@@ -21,7 +21,7 @@ class Command:
     keys = AGENT_KEYS
     may_be_silent = True
 
-    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, choice: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
         self._choice, self._root, self._environ = choice, root, environ
 
     def executable(self) -> list[str]:

@@ -19,10 +19,10 @@ from nightcrew.agents.adapter import (
     Used,
     Waiting,
 )
-from nightcrew.config.roster import Choice
+from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
 from nightcrew.model.text import one_line
-from nightcrew.system.checkout import ANSWERS
+from nightcrew.system.git.checkout import ANSWERS
 
 INSTALL = "curl -fsS https://cursor.com/install | bash"
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
@@ -63,7 +63,7 @@ class Cursor:
     variables = keys
     may_be_silent = False
 
-    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, choice: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
         self._choice, self._root, self._environ = choice, root, environ
         self._reads_stdin = True
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from nightcrew.agents import programs
 from nightcrew.agents.adapter import Event, Invocation
-from nightcrew.config.roster import Choice
+from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.errors import Busy, NeedsPerson, NightcrewError, QuotaSpent
 from nightcrew.model.text import one_line
 
@@ -41,7 +41,7 @@ class JsonCli(ABC):
     """The command that signs in with a subscription."""
     may_be_silent = False
 
-    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, choice: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
         self.choice, self._root, self.environ = choice, root, environ
 
     @property

@@ -8,7 +8,7 @@ from nightcrew.agents.adapter import Adapter
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import one_line, plain
-from nightcrew.system.process import Process
+from nightcrew.system.process.supervised import Process
 
 _SECONDS = 30
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nightcrew.agents.adapter import Event, Failed, Invocation, Request, Said, ToolEnded, ToolStarted, Used
 from nightcrew.agents.json_cli import Json, JsonCli, action, dollars, total
-from nightcrew.config.roster import Choice
+from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.errors import NeedsPerson, NightcrewError
 
 _PROVIDER_KEYS = {"google": ("GOOGLE_GENERATIVE_AI_API_KEY", "GEMINI_API_KEY"), "auto": ()}
@@ -16,7 +16,7 @@ class Opencode(JsonCli):
     title, program, package, login = "opencode", "opencode", "opencode-ai", "opencode auth login"
     settings = ("OPENCODE_*",)
 
-    def __init__(self, choice: Choice, root: Path, environ: Mapping[str, str]) -> None:
+    def __init__(self, choice: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
         super().__init__(choice, root, environ)
         provider = choice.model.partition("/")[0]
         # It gets the key of its model's provider, and no other.

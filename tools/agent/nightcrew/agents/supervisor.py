@@ -26,8 +26,8 @@ from nightcrew.model.agent_state import Spend
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import one_line, plain, span
 from nightcrew.system.files import last_change
-from nightcrew.system.process import Output, Process
-from nightcrew.system.sandbox import Sandbox
+from nightcrew.system.process.sandbox import Sandbox
+from nightcrew.system.process.supervised import Output, Process
 
 # A CLI may stay alive after its final event.
 _LINGER_SECONDS = 2

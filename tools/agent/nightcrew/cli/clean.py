@@ -7,8 +7,8 @@ import click
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Terminal
 from nightcrew.config.units import seconds
-from nightcrew.flows.clean import clean
 from nightcrew.flows.project import Access
+from nightcrew.flows.setup.clean import clean
 from nightcrew.model.text import counted
 
 

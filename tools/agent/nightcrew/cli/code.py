@@ -11,7 +11,7 @@ from nightcrew.cli import options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.text import counted
-from nightcrew.system.syntax import LANGUAGES, Problem, ToolFailed
+from nightcrew.system.process.syntax import LANGUAGES, Problem, ToolFailed
 
 _NOT_YOURS = ("node_modules", "vendor", "venv", "__pycache__", "site-packages")
 

@@ -16,7 +16,6 @@ from nightcrew.model.moves import BY_HAND
 from nightcrew.model.schedule import takeable
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, Task, TaskRef
-from nightcrew.system import deadline
 
 Words = tuple[str, ...]
 
@@ -128,7 +127,6 @@ class Dashboard:
         except click.Abort:
             return
         self._invoke([*words, *answer])
-        deadline.lift()
         self._linger()
 
     def _linger(self) -> None:

@@ -10,9 +10,9 @@ from nightcrew.cli.plan import plan_and_report
 from nightcrew.cli.run import run_and_report
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.config.settings import CLIS
-from nightcrew.flows import demo
-from nightcrew.flows.develop import Scope
+from nightcrew.flows.develop.flow import Scope
 from nightcrew.flows.project import Access
+from nightcrew.flows.setup import demo
 from nightcrew.system.files import remove
 
 _AGENTS = [demo.SCRIPTED, *(name for name in CLIS if name != "command")]

@@ -7,9 +7,9 @@ import click
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.observer import Activity
 from nightcrew.flows.project import Access
-from nightcrew.flows.run import Run
+from nightcrew.flows.report.progress import Activity
+from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.setup.doctor import examine
 from nightcrew.flows.setup.finding import Finding
 from nightcrew.model.text import counted
@@ -51,8 +51,8 @@ def command(terminal: Terminal, /, no_gates: bool, local: bool) -> int:
       nightcrew doctor --no-gates
     """
 
-    def start() -> Run:
-        return Run(options.project(terminal, Access(local=local, online=True)), _Quiet(terminal))
+    def start() -> RunContext:
+        return RunContext(options.project(terminal, Access(local=local, online=True)), _Quiet(terminal))
 
     found = []
     for name, finding in examine(terminal.environ, start, gates=not no_gates):

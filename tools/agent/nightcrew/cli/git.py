@@ -5,7 +5,7 @@ import click
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.flows.project import Access
-from nightcrew.flows.records import link
+from nightcrew.flows.steer.commits import link
 from nightcrew.model.text import counted
 
 

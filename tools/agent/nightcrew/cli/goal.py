@@ -7,9 +7,9 @@ import click
 from nightcrew.cli import arguments, board, options, picker
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows import goals as flow
-from nightcrew.flows import specs
 from nightcrew.flows.project import Access, Project
+from nightcrew.flows.steer import goals as flow
+from nightcrew.flows.steer import specs
 from nightcrew.model import goals
 from nightcrew.model.state import State
 from nightcrew.model.task import GoalStatus, TaskRef
@@ -82,11 +82,11 @@ def plan_(terminal: Terminal, name: str | None, local: bool) -> int:
 def _plan(terminal: Terminal, project: Project, ref: TaskRef) -> int:
     from nightcrew.cli.plan import report  # Planning is slow to import.
     from nightcrew.cli.watching import watching
-    from nightcrew.flows.plan import plan_goal
-    from nightcrew.flows.run import Run
+    from nightcrew.flows.plan.flow import plan_goal
+    from nightcrew.flows.runtime.context import RunContext
 
     with watching(terminal) as observer:
-        summary = plan_goal(run := Run(project, observer), ref)
+        summary = plan_goal(run := RunContext(project, observer), ref)
     return report(terminal, run, summary, [], _as_json(project, project.sync.view(), ref))
 
 

@@ -6,8 +6,8 @@ import click
 
 from nightcrew.cli import board, options
 from nightcrew.cli.terminal import Styled, Terminal
-from nightcrew.flows.importing import import_tasks
 from nightcrew.flows.project import Access
+from nightcrew.flows.steer.importing import import_tasks
 from nightcrew.model.text import counted
 
 _LISTED = 20

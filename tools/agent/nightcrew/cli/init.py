@@ -8,17 +8,17 @@ from pydantic import ValidationError
 
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Part, Styled, Terminal
-from nightcrew.config.roster import Roster
+from nightcrew.config.agent_selector import AgentSelector
 from nightcrew.config.settings import CLIS
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows import projects
-from nightcrew.flows.setup import record
+from nightcrew.flows.setup import init_record as record
+from nightcrew.flows.setup import workspace as projects
 from nightcrew.flows.setup.init import Initialised, find_forge, init
-from nightcrew.flows.setup.record import Choices, Record
+from nightcrew.flows.setup.init_record import Choices, Record
 from nightcrew.flows.setup.workflows import secret_keys
 from nightcrew.model import layout, reading
 from nightcrew.model.text import counted
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.repository import Repository
 
 _AGENTS = [name for name in CLIS if name != "command"]
 _FORGES = {"github": "GitHub", "forgejo": "Forgejo", "gitea": "Gitea", "": "none recognised"}
@@ -118,7 +118,7 @@ def _show(terminal: Terminal, done: Initialised, choices: Choices) -> None:
 
 
 def _show_next_steps(terminal: Terminal, done: Initialised, repository: Repository) -> None:
-    keys = secret_keys(Roster(done.settings).main, repository.root)
+    keys = secret_keys(AgentSelector(done.settings).main, repository.root)
     steps = [
         f"Read {layout.CONFIG}, and list what you want in tasks.md.",
         "Commit and push.",

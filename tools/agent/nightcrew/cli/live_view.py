@@ -10,7 +10,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from nightcrew.cli.terminal import Terminal
-from nightcrew.flows.observer import Activity
+from nightcrew.flows.report.progress import Activity
 from nightcrew.model.text import counted, one_line, span
 
 _QUOTED_LINES = 15

@@ -4,7 +4,7 @@ import sys
 from textwrap import indent
 
 from nightcrew.cli.terminal import Terminal
-from nightcrew.flows.observer import Activity
+from nightcrew.flows.report.progress import Activity
 
 # structlog loads much of rich if it can, for tracebacks that are never printed. That is a fifth of a start.
 sys.modules.setdefault("rich", None)  # type: ignore[arg-type]

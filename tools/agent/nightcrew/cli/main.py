@@ -115,7 +115,7 @@ def nightcrew(context: click.Context, project: str | None) -> int:
 
 def _open(context: click.Context) -> int:
     from nightcrew.cli.dashboard import Dashboard
-    from nightcrew.system.repository import NotARepository
+    from nightcrew.system.git.repository import NotARepository
 
     terminal: Terminal = context.obj
     try:

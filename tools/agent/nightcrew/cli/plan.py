@@ -9,9 +9,9 @@ from nightcrew.cli import arguments, board, options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.chain import after_planning
-from nightcrew.flows.plan import Planned, PlanSummary, plan
+from nightcrew.flows.plan.flow import Planned, PlanSummary, plan
 from nightcrew.flows.project import Access, Project
-from nightcrew.flows.run import Run
+from nightcrew.flows.runtime.context import RunContext
 from nightcrew.model.issue import LABEL
 from nightcrew.model.text import counted, one_line
 
@@ -47,7 +47,7 @@ def plan_and_report(
     terminal: Terminal, project: Project, names: list[str], *, force: bool = False, chain: bool = False
 ) -> int:
     with watching(terminal) as observer:
-        run = Run(project, observer)
+        run = RunContext(project, observer)
         summary = plan(run, names, force=force)
         started = after_planning(run, names, stopped=summary.stop is not None) if chain else []
         if summary.exit_code in (1, 2):
@@ -56,7 +56,7 @@ def plan_and_report(
 
 
 def report(
-    terminal: Terminal, run: Run, summary: PlanSummary, started: list[str], more: Mapping[str, Any] | None = None
+    terminal: Terminal, run: RunContext, summary: PlanSummary, started: list[str], more: Mapping[str, Any] | None = None
 ) -> int:
     """`more` joins the JSON."""
     project, names = run.project, [planned.component for planned in summary.plans]

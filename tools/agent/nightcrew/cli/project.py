@@ -8,7 +8,7 @@ from nightcrew.cli import arguments, options, picker
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows import projects
+from nightcrew.flows.setup import workspace as projects
 
 _name = click.argument("text", metavar="[NAME]", required=False, shell_complete=arguments.projects)
 _name_option = click.option("--name", metavar="NAME", help="The same as the argument.")

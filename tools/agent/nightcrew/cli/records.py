@@ -8,7 +8,7 @@ import click
 from nightcrew.cli import options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.flows.project import Access
-from nightcrew.flows.records import Record, records
+from nightcrew.flows.steer.commits import Record, records
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import listed, moment

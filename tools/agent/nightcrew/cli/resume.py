@@ -4,8 +4,8 @@ import click
 
 from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Terminal
-from nightcrew.flows import steer
 from nightcrew.flows.project import Access
+from nightcrew.flows.steer import tasks as steer
 from nightcrew.model.text import listed
 
 

@@ -9,11 +9,10 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.errors import NightcrewError
 from nightcrew.flows.chain import after_development
-from nightcrew.flows.develop import Scope, develop, preview
-from nightcrew.flows.liveness import Liveness
-from nightcrew.flows.outcome import Summary
+from nightcrew.flows.develop.flow import Scope, develop, preview
 from nightcrew.flows.project import Access, Project
-from nightcrew.flows.run import Run
+from nightcrew.flows.report.outcome import Summary
+from nightcrew.flows.runtime.context import RunContext
 
 
 @click.command("run")
@@ -58,16 +57,14 @@ def command(
     scope = Scope(project.components.select(component), task, goal)
     if dry_run:
         state = project.sync.view()
-        run_summary.show_preview(
-            terminal, *preview(project, state, scope, Liveness(project)), scope.unplanned_goal(state)
-        )
+        run_summary.show_preview(terminal, *preview(project, state, scope), scope.unplanned_goal(state))
         return 0
     return run_and_report(terminal, project, scope, chain=chain, jobs=jobs, resume=resume, wait=wait)
 
 
 def run_and_report(terminal: Terminal, project: Project, scope: Scope, *, chain: bool = False, **how: Any) -> int:
     with watching(terminal) as observer:
-        run = Run(project, observer)
+        run = RunContext(project, observer)
         try:
             summary = develop(run, scope, **how)
         except NightcrewError as stop:

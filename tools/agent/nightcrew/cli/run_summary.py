@@ -5,7 +5,7 @@ from typing import Any
 
 from nightcrew.cli import board
 from nightcrew.cli.terminal import Part, Styled, Terminal
-from nightcrew.flows.outcome import Outcome, Summary, Waiting
+from nightcrew.flows.report.outcome import Outcome, Summary, Waiting
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import counted, span
 

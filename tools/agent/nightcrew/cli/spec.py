@@ -6,8 +6,8 @@ import click
 
 from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Styled, Terminal
-from nightcrew.flows import specs
 from nightcrew.flows.project import Access, Project
+from nightcrew.flows.steer import specs
 from nightcrew.model import layout
 from nightcrew.model.spec import Spec
 from nightcrew.model.task import SpecStatus, Task, TaskRef

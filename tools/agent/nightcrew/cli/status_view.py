@@ -7,14 +7,14 @@ from typing import Any
 from nightcrew.cli import board
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.errors import Paused
-from nightcrew.flows import specs
 from nightcrew.flows.project import Project
+from nightcrew.flows.steer import specs
 from nightcrew.model import goals, pause
 from nightcrew.model.lease import Lease
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import counted, span
-from nightcrew.system.machine import known_dead
+from nightcrew.system.process.machine import known_dead
 
 
 def _names(project: Project, state: State, component: str | None) -> list[str]:

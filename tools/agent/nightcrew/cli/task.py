@@ -7,8 +7,9 @@ import click
 
 from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_review
 from nightcrew.cli.terminal import Part, Styled, Terminal
-from nightcrew.flows import specs, steer
 from nightcrew.flows.project import Access
+from nightcrew.flows.steer import specs
+from nightcrew.flows.steer import tasks as steer
 from nightcrew.model import goals, layout
 from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.state import State

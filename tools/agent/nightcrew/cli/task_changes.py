@@ -10,8 +10,9 @@ from nightcrew.cli.options import F
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows import specs, steer
 from nightcrew.flows.project import Access
+from nightcrew.flows.steer import specs
+from nightcrew.flows.steer import tasks as steer
 from nightcrew.model import goals
 from nightcrew.model.moves import BY_HAND
 from nightcrew.model.text import unfenced
@@ -130,12 +131,12 @@ def verify(terminal: Terminal, name: str, local: bool) -> int:
     Example:
       git push && nightcrew task verify web-3
     """
-    from nightcrew.flows import verify as flow  # The judge is slow to import.
-    from nightcrew.flows.run import Run
+    from nightcrew.flows.runtime.context import RunContext
+    from nightcrew.flows.steer import verify as flow  # The judge is slow to import.
 
     project = options.project(terminal, Access(local=local, online=True))
     with watching(terminal) as observer:
-        verified = flow.verify(Run(project, observer), name)
+        verified = flow.verify(RunContext(project, observer), name)
     if verified.failure:
         terminal.log(indent(unfenced(verified.failure.quoted), "  "))
     verb = (

@@ -89,7 +89,7 @@ def why(terminal: Terminal, name: str, local: bool) -> None:
     Example:
       nightcrew task why web-3
     """
-    from nightcrew.flows.why import explain  # The flows are slow to import.
+    from nightcrew.flows.steer.why import explain  # The flows are slow to import.
 
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()

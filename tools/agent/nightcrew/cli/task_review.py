@@ -8,8 +8,8 @@ import click
 from nightcrew.cli import arguments, board, options
 from nightcrew.cli.terminal import Styled, Terminal
 from nightcrew.cli.watching import watching
-from nightcrew.flows import steer
 from nightcrew.flows.project import Access
+from nightcrew.flows.steer import tasks as steer
 from nightcrew.model.task import Status
 from nightcrew.model.text import unfenced
 
@@ -28,7 +28,7 @@ def review(terminal: Terminal, name: str, local: bool) -> None:
     Example:
       nightcrew task review web-3
     """
-    from nightcrew.flows import review as flow  # The judge is slow to import.
+    from nightcrew.flows.steer import approval as flow  # The judge is slow to import.
 
     found = flow.review(options.project(terminal, Access(local=local)), name, terminal.warn)
     ref, task = found.ref, found.task
@@ -70,12 +70,12 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
     Example:
       nightcrew task approve web-3
     """
-    from nightcrew.flows import review as flow
-    from nightcrew.flows.run import Run
+    from nightcrew.flows.runtime.context import RunContext
+    from nightcrew.flows.steer import approval as flow
 
     project = options.project(terminal, Access(local=local, online=True))
     with watching(terminal) as observer:
-        approval = flow.approve(Run(project, observer), name)
+        approval = flow.approve(RunContext(project, observer), name)
     ref, task, exit_code = approval.ref, approval.task, int(bool(approval.refusal))
     if approval.refusal:
         terminal.log(indent(unfenced(approval.detail), "  "))

@@ -8,10 +8,10 @@ import click
 from nightcrew.cli import arguments, options
 from nightcrew.cli.terminal import Part, Styled, Terminal
 from nightcrew.cli.watching import watching
+from nightcrew.flows.deploy.flow import TestRequest, test_and_deploy
+from nightcrew.flows.deploy.results import Tested, TestSummary
 from nightcrew.flows.project import Access
-from nightcrew.flows.run import Run
-from nightcrew.flows.test import Wish, test_and_deploy
-from nightcrew.flows.tested import Tested, TestSummary
+from nightcrew.flows.runtime.context import RunContext
 from nightcrew.model import layout
 from nightcrew.model.text import listed, tail
 
@@ -40,8 +40,8 @@ def command(terminal: Terminal, /, component: str | None, since: str, deploy: bo
     project = options.project(terminal, Access(local=local, online=True, as_bot=True))
     named = component not in (None, "", "all") and not since
     with watching(terminal) as observer:
-        run = Run(project, observer)
-        summary = test_and_deploy(run, Wish(project.components.select(component), since, force or named, deploy))
+        run = RunContext(project, observer)
+        summary = test_and_deploy(run, TestRequest(project.components.select(component), since, force or named, deploy))
         if summary.exit_code in (1, 2):
             run.notifier.command_needs_person("test", summary.trouble, summary.exit_code)
     if summary.stop:

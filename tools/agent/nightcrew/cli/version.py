@@ -8,7 +8,7 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.model.document import FORMAT_VERSION
 from nightcrew.model.reading import TooNew
-from nightcrew.system.repository import NotARepository
+from nightcrew.system.git.repository import NotARepository
 
 
 @click.command("version")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from nightcrew.cli.terminal import Terminal
-from nightcrew.flows.observer import Observer
+from nightcrew.flows.report.progress import Observer
 
 
 @contextmanager

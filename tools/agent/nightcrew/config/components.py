@@ -13,7 +13,7 @@ from nightcrew.model import layout
 from nightcrew.model.component import Component, Components
 from nightcrew.model.reading import BadFile
 from nightcrew.model.text import did_you_mean, listed
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.repository import Repository
 
 _COMMANDS = ("setup", "lint", "test", "coverage")
 

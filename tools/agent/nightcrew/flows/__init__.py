@@ -1,1 +1,1 @@
-"""Plan and develop: the steps of a run, in order."""
+"""The flows are what the commands do. Their packages are layers too, and imports point down them."""

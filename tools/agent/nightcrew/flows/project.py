@@ -8,16 +8,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from platformdirs import user_cache_path
 
 from nightcrew.config import workspace
+from nightcrew.config.agent_selector import AgentSelector, FallbackChain
 from nightcrew.config.components import load_components
 from nightcrew.config.copies import copy_sources
 from nightcrew.config.environment import Environment, named_in
 from nightcrew.config.forge import Address, in_ci
 from nightcrew.config.load import Key, load_settings
-from nightcrew.config.roster import Lineup, Roster
 from nightcrew.config.settings import Settings
 from nightcrew.errors import NeedsPerson, TryLater
 from nightcrew.model import pause
@@ -25,12 +26,14 @@ from nightcrew.model.budget import Budget
 from nightcrew.model.component import Components
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
-from nightcrew.store.store import Store
+from nightcrew.store.store import Store, Transaction
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream
-from nightcrew.system.remote import Remote
-from nightcrew.system.repository import NotARepository, Repository
-from nightcrew.system.sandbox import OBJECTS, Sandbox
+from nightcrew.system.git.remote import Remote
+from nightcrew.system.git.repository import NotARepository, Repository
+from nightcrew.system.process.sandbox import OBJECTS, Sandbox
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Project:
     """None with --local too."""
     copies: Mapping[str, Path | bytes]
     """The source of each of `copy_files`."""
-    roster: Roster
+    agent_selector: AgentSelector
 
     @property
     def root(self) -> Path:
@@ -68,7 +71,12 @@ class Project:
         limits = self.settings.limits
         return Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
 
-    def refusal(self, state: State, lineup: Lineup) -> TryLater | None:
+    def write(self, subject: str, change: Callable[[Transaction], T]) -> T:
+        """Adopt the person's uncommitted edits to state, and then apply one change in a transaction."""
+        self.sync.start_writing()
+        return self.store.transact(subject, change)
+
+    def refusal(self, state: State, lineup: FallbackChain) -> TryLater | None:
         """Why none of these agents may start."""
         return self.budget.overdrawn(state.spent_today()) or pause.by_quota(state, [each.name for each in lineup])
 
@@ -140,7 +148,7 @@ def open_project(
         Sync(store, secrets, warn),
         forge,
         copies,
-        Roster(settings, str(flags.get(("agent", "model")) or "")),
+        AgentSelector(settings, str(flags.get(("agent", "model")) or "")),
     )
 
 

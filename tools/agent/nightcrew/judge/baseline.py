@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.judge.bench import Bench
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.model import layout
 from nightcrew.model.component import Component
 from nightcrew.model.text import tail
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.repository import Repository
 
 _Key = tuple[str, str, str]
 
@@ -24,8 +24,8 @@ class Baseline:
         self.by_products: set[str] = set()
         """Files that the gates write and the project does not ignore. They are nobody's work."""
 
-    def survey(
-        self, bench: Bench, base: str, components: Iterable[Component], in_repair: Collection[str]
+    def preflight(
+        self, bench: JudgeCheckout, base: str, components: Iterable[Component], in_repair: Collection[str]
     ) -> list[GateRun]:
         """Make sure that the gates can run at all. Returns those that are red, or find no tests."""
         runs = []
@@ -39,14 +39,14 @@ class Baseline:
         self.by_products |= {change.path for change in bench.leftovers(base) if change.old is None}
         return [run for run in runs if not run.ok or run.found_no_tests]
 
-    def of(self, bench: Bench, base: str, component: Component, gate: str) -> GateRun:
+    def of(self, bench: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
         key = self._key(base, component.name, gate)
         run = self._runs.get(key) or bench.run(base, component, gate, component.checks[gate])
         if run.cannot_run:
             raise unusable(run)
         return self._runs.setdefault(key, run)
 
-    def confirmed(self, bench: Bench, base: str, component: Component, gate: str) -> GateRun:
+    def confirmed(self, bench: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
         """For a red gate: the better of two runs."""
         key, first = self._key(base, component.name, gate), self.of(bench, base, component, gate)
         if first.gate == "setup":

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from nightcrew.judge.baseline import Baseline, unusable
-from nightcrew.judge.bench import Bench
+from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.excuses import failures, new_failures
 from nightcrew.judge.gates import GateRun
-from nightcrew.judge.split import Split
+from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.verdict import Rejected, Stalled
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.task import Task
 from nightcrew.model.text import bullets, listed, one_line, paragraphs
-from nightcrew.system.trees import Change
+from nightcrew.system.git.trees import Change
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,9 @@ class Check:
 
 
 class Checks:
-    def __init__(self, baseline: Baseline, bench: Bench, split: Split, task: Task, home: Component) -> None:
+    def __init__(
+        self, baseline: Baseline, bench: JudgeCheckout, split: ChangeParts, task: Task, home: Component
+    ) -> None:
         self.baseline, self._bench, self._task, self._home = baseline, bench, task, home
         self._split, self._work = split, split.work
         self._setups: dict[str, GateRun] = {}

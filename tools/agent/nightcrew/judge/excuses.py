@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
+from nightcrew.judge.change_parts import ChangeParts, names_one_of
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.reports import console
 from nightcrew.judge.reports.findings import findings
 from nightcrew.judge.reports.report import Case
-from nightcrew.judge.split import Split, names_one_of
 from nightcrew.model.component import Component
 
 
@@ -22,7 +22,7 @@ def failures(run: GateRun) -> Counter[str]:
     return Counter(run.report.ids("failed") if run.report and whole else ())
 
 
-def new_failures(run: GateRun, base: GateRun, component: Component, split: Split) -> list[str] | None:
+def new_failures(run: GateRun, base: GateRun, component: Component, split: ChangeParts) -> list[str] | None:
     """Those that the base lacks. None if the two cannot be compared."""
     found, known = failures(run), failures(base)
     if not found or not known:

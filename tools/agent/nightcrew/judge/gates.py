@@ -20,8 +20,8 @@ from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import counted, fenced, head, span, tail
 from nightcrew.system.files import check_space, locked
-from nightcrew.system.process import Process
-from nightcrew.system.sandbox import Sandbox
+from nightcrew.system.process.sandbox import Sandbox
+from nightcrew.system.process.supervised import Process
 
 _TOOL_MISSING = re.compile(r"(?m)^\S*python[\d.]*: No module named |^make.*\] Error 12[67]$|^error: no such command")
 

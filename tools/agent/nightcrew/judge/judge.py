@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from nightcrew.judge.baseline import Baseline
-from nightcrew.judge.bench import Bench
+from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.checks import Checks
+from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.old_tests import Doubt, OldTests
 from nightcrew.judge.policy import Policy
 from nightcrew.judge.proof import Proof
-from nightcrew.judge.split import Split
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Verdict
 from nightcrew.model.component import Component, Components
 from nightcrew.model.evidence import Evidence, capped
@@ -26,7 +26,7 @@ class Judge:
     components: Components
     policy: Policy
     baseline: Baseline
-    bench: Bench
+    bench: JudgeCheckout
 
     def judge(self, work: Work, task: Task, home: Component, *, approved_by: str = "") -> Verdict:
         """What a person has approved needs only to keep the policy and pass the gates."""
@@ -38,7 +38,7 @@ class Judge:
         self, work: Work, task: Task, home: Component, approved_by: str, rewritten: Collection[str] | None
     ) -> Verdict:
         """`rewritten` are the paths that only a gate changed. None on the first pass."""
-        split = Split(self.store, self.components, work, task, home)
+        split = ChangeParts(self.store, self.components, work, task, home)
         paths = {change.path for change in split.changes}
         if not paths.difference(rewritten or ()) and not approved_by:
             return _no_change(work)
@@ -75,7 +75,7 @@ def _no_change(work: Work) -> Verdict:
     return Rejected(work, "no change was made", advice)
 
 
-def _doubted(split: Split, doubts: list[Doubt]) -> Doubted:
+def _doubted(split: ChangeParts, doubts: list[Doubt]) -> Doubted:
     changed = f"Changed test files: {listed((c.path for c in split.guarded), 30)}." if split.guarded else ""
     details = (paragraphs(f"{doubt.what}:\n{bullets(doubt.names, 30)}".strip(), doubt.output) for doubt in doubts)
     advice = (

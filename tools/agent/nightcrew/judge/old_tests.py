@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nightcrew.judge.bench import Bench
+from nightcrew.judge.change_parts import ChangeParts, names_one_of
 from nightcrew.judge.checks import Check, Checks
 from nightcrew.judge.excuses import failures
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.report import Case, Report
-from nightcrew.judge.split import Split, names_one_of
 from nightcrew.model.text import listed
 
 
@@ -26,8 +26,8 @@ class Doubt:
 
 @dataclass(frozen=True)
 class OldTests:
-    bench: Bench
-    split: Split
+    bench: JudgeCheckout
+    split: ChangeParts
     checks: Checks
 
     def doubts(self) -> list[Doubt]:

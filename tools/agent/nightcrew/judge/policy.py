@@ -11,8 +11,8 @@ from nightcrew.model.component import Component, Components
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import listed
 from nightcrew.model.work import Work
-from nightcrew.system.repository import Repository
-from nightcrew.system.trees import LINK, SUBMODULE, Change
+from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import LINK, SUBMODULE, Change
 
 _MARKERS = (re.compile(rb"(?m)^<{7}(?: |\r?$)"), re.compile(rb"(?m)^>{7} \S"))
 _LINK_HOPS = 40

@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nightcrew.judge.bench import Bench
+from nightcrew.judge.change_parts import ChangeParts, names_one_of
 from nightcrew.judge.checks import Check, Checks
 from nightcrew.judge.gates import GateRun
-from nightcrew.judge.split import Split, names_one_of
+from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.model.component import Component
 from nightcrew.model.task import Task
 
 
 @dataclass(frozen=True)
 class Proof:
-    bench: Bench
-    split: Split
+    bench: JudgeCheckout
+    split: ChangeParts
     checks: Checks
 
     def of(self, task: Task, home: Component) -> list[str]:

@@ -13,7 +13,7 @@ from nightcrew.judge.protection import exactly, patterns
 from nightcrew.judge.scripts import scripts_run_by
 from nightcrew.model.component import Component, Components
 from nightcrew.model.task import Task
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.repository import Repository
 
 _JS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
 DEFAULTS = {

@@ -5,7 +5,7 @@ from typing import Any
 
 from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.model.evidence import Evidence
-from nightcrew.model.lease import Tenant
+from nightcrew.model.lease import Claimant
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import head, one_line, paragraphs
@@ -21,14 +21,14 @@ class ClaimLost(NightcrewError):
 @dataclass(frozen=True)
 class Claim:
     ref: TaskRef
-    tenant: Tenant
+    claimant: Claimant
 
     def take(self, state: State) -> None:
         agent_state = state.of(self.ref.component).agent_state
         if stale := state.claim(self.ref):
             state.record(self.ref.component, "takeover", task=self.ref.id, details={"from": stale.holder.name})
         state.lock.leave(self.ref)
-        agent_state.claims[self.ref.id] = self.tenant.lease(state.now)
+        agent_state.claims[self.ref.id] = self.claimant.lease(state.now)
         agent_state.settle()
         state.move(self.ref, Status.IN_PROGRESS)
 
@@ -38,7 +38,7 @@ class Claim:
         for ref, lease in state.lock_queue():
             if ref == self.ref:
                 break
-            if self.tenant.respects(lease, state.now):
+            if self.claimant.respects(lease, state.now):
                 if str(self.ref) not in state.lock.queue:
                     state.lock.waiting.append(str(self.ref))
                 return ref
@@ -50,7 +50,7 @@ class Claim:
 
     def is_mine(self, state: State) -> bool:
         lease = state.claim(self.ref)
-        return lease is not None and lease.token == self.tenant.token
+        return lease is not None and lease.token == self.claimant.token
 
     def task(self, state: State) -> Task:
         """The claimed task. Every write starts here, so a worker that lost its claim changes nothing."""
@@ -62,7 +62,7 @@ class Claim:
 
     def renew(self, state: State) -> None:
         self.task(state)
-        state.of(self.ref.component).agent_state.claims[self.ref.id].expires = state.now + self.tenant.term
+        state.of(self.ref.component).agent_state.claims[self.ref.id].expires = state.now + self.claimant.term
         if state.lock.task == str(self.ref):
             state.lock.lease = state.claim(self.ref)
 

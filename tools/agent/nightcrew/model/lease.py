@@ -37,7 +37,7 @@ class Lease(Document):
 
 
 @dataclass(frozen=True)
-class Tenant:
+class Claimant:
     """A worker's side of its leases."""
 
     holder: Holder

@@ -15,7 +15,7 @@ def by_person(state: State, component: str) -> Paused | None:
     if not (pause := state.of(component).agent_state.pause):
         return None
     why = f": {pause.reason.rstrip('.')}" if pause.reason else ""
-    return Paused(f"{component} was paused by {pause.by}{why}. `nightcrew resume` lets work go on.")
+    return Paused(f"{component} was paused by {pause.by}{why}.", advice="`nightcrew resume` lets work go on.")
 
 
 def by_quota(state: State, agents: Collection[str]) -> Paused | None:
@@ -25,9 +25,9 @@ def by_quota(state: State, agents: Collection[str]) -> Paused | None:
         return None
     until = min(ends[name] for name in agents)
     return Paused(
-        f"The quota of {listed(agents)} is spent, so its runs are paused until {moment(until)}. "
-        "`nightcrew resume` ends the pause, and `nightcrew run --wait` sleeps through it.",
+        f"The quota of {listed(agents)} is spent, so its runs are paused until {moment(until)}.",
         until,
+        advice="`nightcrew resume` ends the pause, and `nightcrew run --wait` sleeps through it.",
     )
 
 

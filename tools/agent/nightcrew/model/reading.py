@@ -22,8 +22,8 @@ _SYNONYMS = dict.fromkeys(("depends_on", "dependson", "deps", "requires", "block
 
 
 class BadFile(NeedsPerson):
-    def __init__(self, name: str, problem: str) -> None:
-        super().__init__(f"{name}: {problem}")
+    def __init__(self, name: str, problem: str, *, advice: str = "") -> None:
+        super().__init__(f"{name}: {problem}", advice=advice)
 
 
 class TooNew(BadFile):

@@ -8,7 +8,7 @@ from itertools import count
 
 from nightcrew.errors import Paused
 from nightcrew.model import pause
-from nightcrew.model.lease import Lease, Tenant
+from nightcrew.model.lease import Claimant, Lease
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Priority, Status, Task, TaskRef
 from nightcrew.model.text import listed
@@ -28,7 +28,7 @@ class Schedule:
     components: Collection[str]
     """Those that the run was asked for."""
     shared: Collection[str]
-    tenant: Tenant
+    claimant: Claimant
     max_runners: int
     need_specs: Collection[str] = ()
     """The components with `require_spec`."""
@@ -111,17 +111,19 @@ class Schedule:
 
     def claim_on(self, state: State, ref: TaskRef) -> Lease | None:
         lease = state.claim(ref)
-        return lease if lease and self.tenant.respects(lease, state.now) else None
+        return lease if lease and self.claimant.respects(lease, state.now) else None
 
     def lock_holder(self, state: State) -> tuple[TaskRef, Lease] | None:
         """Or the live worker that is next in line."""
-        return next((each for each in state.lock_queue() if self.tenant.respects(each[1], state.now)), None)
+        return next((each for each in state.lock_queue() if self.claimant.respects(each[1], state.now)), None)
 
     def rivals(self, state: State, component: str) -> list[str]:
         """The other runs that fill a component's `max_runners`. Empty while there is room."""
         leases = state.of(component).agent_state.claims.values()
-        others = (lease for lease in leases if lease.token != self.tenant.token and lease.holder != self.tenant.holder)
-        live = {lease.token: lease.holder.name for lease in others if self.tenant.respects(lease, state.now)}
+        others = (
+            lease for lease in leases if lease.token != self.claimant.token and lease.holder != self.claimant.holder
+        )
+        live = {lease.token: lease.holder.name for lease in others if self.claimant.respects(lease, state.now)}
         return sorted(live.values()) if len(live) >= self.max_runners else []
 
     def obstacle(self, state: State, ref: TaskRef) -> str:

@@ -12,9 +12,9 @@ from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import Document
 from nightcrew.model.event import Event
 from nightcrew.model.global_lock import GlobalLock
-from nightcrew.model.opinion import Opinion
 from nightcrew.model.plan import Plan
 from nightcrew.model.result import Result
+from nightcrew.model.review import Review
 from nightcrew.model.task import TaskList
 
 DOCUMENTS: dict[str, type[Document]] = {
@@ -23,7 +23,7 @@ DOCUMENTS: dict[str, type[Document]] = {
     "global_lock": GlobalLock,
     "event": Event,
     "plan": Plan,
-    "review": Opinion,
+    "review": Review,
     "result": Result,
 }
 

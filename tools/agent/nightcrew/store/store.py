@@ -20,9 +20,9 @@ from nightcrew.store import formats
 from nightcrew.store.upstream import Move, Upstream
 from nightcrew.system import deadline
 from nightcrew.system.files import locked
-from nightcrew.system.remote import Refused, Unreachable
-from nightcrew.system.repository import Files, Repository
-from nightcrew.system.trees import Change, Entry
+from nightcrew.system.git.remote import Refused, Unreachable
+from nightcrew.system.git.repository import Files, Repository
+from nightcrew.system.git.trees import Change, Entry
 
 T = TypeVar("T")
 
@@ -101,7 +101,7 @@ class Store:
 
                 return retrying(Unreachable, _FAILURES, patience)(self._fetch)
 
-    def glance(self) -> Tip:
+    def tip_or_cached(self) -> Tip:
         """The latest tip, if the remote answers at the first try."""
         with suppress(NightcrewError), self.turn():
             if time.monotonic() >= self._fresh_until:

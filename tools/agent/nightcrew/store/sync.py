@@ -10,7 +10,7 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
 from nightcrew.store import migrations
-from nightcrew.store.follower import Follower
+from nightcrew.store.checkout_updater import CheckoutUpdater
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
 
@@ -20,7 +20,7 @@ class Sync:
         self._store, self._secrets, self._warn = store, secrets, warn
         self._repository = store.repository
         self._checkout = UserCheckout(store.repository)
-        self.follower = Follower(store, warn)
+        self.follower = CheckoutUpdater(store, warn)
         self._edits: dict[str, str] = {}
 
     def view(self) -> State:
@@ -46,7 +46,7 @@ class Sync:
         contents = self._repository.read(blob for path, blob in blobs.items() if path in paths)
         return {path: contents[blob] for path, blob in blobs.items() if path in paths}
 
-    def lend(self, path: str) -> None:
+    def copy_for_editing(self, path: str) -> None:
         """Put a state file where a person can edit it, in a checkout that does not follow the state's branch."""
         tip, file = self._store.last_known_tip(), self._repository.root / path
         if not file.exists() and file.parent.resolve().is_relative_to(self._repository.root):

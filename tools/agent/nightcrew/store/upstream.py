@@ -6,8 +6,8 @@ from typing import Protocol
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.store.user_checkout import checkout_of
-from nightcrew.system.remote import Remote
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.remote import Remote
+from nightcrew.system.git.repository import Repository
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from pathlib import Path
 from nightcrew.model import layout
 from nightcrew.model.text import one_line
 from nightcrew.system.files import write_atomically
-from nightcrew.system.git import nul_joined
-from nightcrew.system.repository import Repository
-from nightcrew.system.trees import LINK, SUBMODULE, Change
+from nightcrew.system.git.program import nul_joined
+from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import LINK, SUBMODULE, Change
 
 _LOCK_WAIT_SECONDS = 3
 

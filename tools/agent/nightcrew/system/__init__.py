@@ -1,1 +1,1 @@
-"""The only code that starts a process."""
+"""This layer deals with the machine: git, processes, files and stop signals."""

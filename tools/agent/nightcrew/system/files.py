@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from nightcrew.system import deadline
-from nightcrew.system.git import DISK_FULL
+from nightcrew.system.git.program import DISK_FULL
 
 
 def write_atomically(path: Path, text: str) -> None:

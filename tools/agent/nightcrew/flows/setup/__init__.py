@@ -1,1 +1,1 @@
-"""Setting a repository up, and checking the set-up."""
+"""These flows set a repository up, check it, and tidy it: init, doctor, demo, clean and the workspace."""

@@ -9,28 +9,28 @@ from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from nightcrew.agents.key_check import check_key
+from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.config.copies import variable_for
-from nightcrew.config.roster import Choice
 from nightcrew.errors import NightcrewError
-from nightcrew.flows import prompts
 from nightcrew.flows.project import Project, start_folder
-from nightcrew.flows.run import Run
-from nightcrew.flows.setup import ci_checks
+from nightcrew.flows.runtime import prompts
+from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.runtime.worker import start_worker
+from nightcrew.flows.setup import checks as ci_checks
 from nightcrew.flows.setup.finding import Finding
-from nightcrew.flows.worker import hire
 from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
 from nightcrew.model.task import CLOSED
 from nightcrew.model.text import counted, listed, tail
 from nightcrew.store.store import PROTECTED
-from nightcrew.system.git import Git
+from nightcrew.system.git.program import Git
 
 Checked = Iterator[tuple[str, Finding]]
 
 _OLDEST_GIT = (2, 30)
 
 
-def examine(environ: Mapping[str, str], start: Callable[[], Run], *, gates: bool) -> Checked:
+def examine(environ: Mapping[str, str], start: Callable[[], RunContext], *, gates: bool) -> Checked:
     """`start` opens the project, which is the check of the config."""
     yield from _check("git", lambda: _git(environ))
     try:
@@ -110,11 +110,11 @@ def _task_lists(project: Project) -> Iterator[Finding]:
     yield Finding("ok", counted(sum(1 for _ in state.tasks()), "task"))
 
 
-def _choices(run: Run) -> list[Choice]:
-    named: list[Choice] = []
+def _choices(run: RunContext) -> list[AgentSpec]:
+    named: list[AgentSpec] = []
     with suppress(NightcrewError):
         tasks = run.project.sync.view().tasks(lambda task: task.model and task.status not in CLOSED)
-        named = [run.project.roster.for_task(ref.component, task, 0)[0] for ref, task in tasks]
+        named = [run.project.agent_selector.for_task(ref.component, task, 0)[0] for ref, task in tasks]
     return list(dict.fromkeys([*run.agents.configured, *named]))
 
 
@@ -123,7 +123,7 @@ def _notify(project: Project) -> Iterator[Finding]:
         yield Finding("warning", f"it uses {listed(unset)}, which is not set here", "Export it.")
 
 
-def _agent(run: Run, choice: Choice) -> Iterator[Finding]:
+def _agent(run: RunContext, choice: AgentSpec) -> Iterator[Finding]:
     adapter = run.agents[choice]
     program = adapter.executable()[0] + f" ({choice.model})" * (choice.model != "auto")
     with TemporaryDirectory() as scratch:
@@ -131,11 +131,11 @@ def _agent(run: Run, choice: Choice) -> Iterator[Finding]:
     yield Finding("ok", f"{program}: {known}")
 
 
-def _gates(run: Run) -> Iterator[Finding]:
+def _gates(run: RunContext) -> Iterator[Finding]:
     project = run.project
     commit = project.store.last_known_tip().code
     broken: set[str] = set()
-    with run.stoppable(), hire(run) as worker:
+    with run.stoppable(), start_worker(run) as worker:
         for component in project.components:
             worker.begin(component.name, "Try the gates", "doctor")
             if failed := worker.bench.set_up(commit, component):

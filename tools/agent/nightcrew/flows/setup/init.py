@@ -12,15 +12,16 @@ from nightcrew.config.forge import Address
 from nightcrew.config.load import load_settings, read_config
 from nightcrew.config.settings import Settings
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows import prompts
-from nightcrew.flows.setup import contents, record, workflows
-from nightcrew.flows.setup.record import Choices, Record, digest
+from nightcrew.flows.runtime import prompts
+from nightcrew.flows.setup import contents, workflows
+from nightcrew.flows.setup import init_record as record
+from nightcrew.flows.setup.init_record import Choices, Record, digest
 from nightcrew.model import layout
 from nightcrew.model.component import Components
 from nightcrew.model.reading import BadFile
 from nightcrew.system.files import write_atomically
-from nightcrew.system.remote import Remote
-from nightcrew.system.repository import Repository
+from nightcrew.system.git.remote import Remote
+from nightcrew.system.git.repository import Repository
 
 
 @dataclass

@@ -12,13 +12,13 @@ import yaml
 
 from nightcrew import templates
 from nightcrew.agents.registry import adapter_for
+from nightcrew.config.agent_selector import AgentSelector, AgentSpec
 from nightcrew.config.components import suggested_commands
 from nightcrew.config.copies import variable_for
 from nightcrew.config.environment import ALLOWED, named_in
 from nightcrew.config.forge import job_limit
-from nightcrew.config.roster import Choice, Roster
 from nightcrew.config.settings import Settings
-from nightcrew.flows.setup.record import Choices
+from nightcrew.flows.setup.init_record import Choices
 from nightcrew.model import chain
 from nightcrew.model.component import Components
 
@@ -79,8 +79,8 @@ class Workflows:
         )
 
     @property
-    def _agents(self) -> list[Choice]:
-        return Roster(self.settings).all(self.components.names)
+    def _agents(self) -> list[AgentSpec]:
+        return AgentSelector(self.settings).all(self.components.names)
 
     def _tools(self, uses_agent: bool) -> list[dict[str, str]]:
         # A manifest tells what `make test` needs.
@@ -111,7 +111,7 @@ class Workflows:
         return found | _from(("secrets",), map(variable_for, self.components.copy_files))
 
 
-def secret_keys(choice: Choice, root: Path) -> list[str]:
+def secret_keys(choice: AgentSpec, root: Path) -> list[str]:
     adapter = adapter_for(choice, root, {})
     return [key for key in adapter.keys if key in adapter.variables]
 

@@ -1,0 +1,1 @@
+"""This flow tests what changed, records the results, and deploys what is green."""

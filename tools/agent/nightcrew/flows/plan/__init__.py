@@ -1,0 +1,1 @@
+"""This flow turns a backlog or a goal into tasks."""

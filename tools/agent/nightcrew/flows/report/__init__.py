@@ -1,0 +1,1 @@
+"""These parts tell people what happens: progress, outcomes, notifications, issues and pull requests."""

@@ -1,0 +1,1 @@
+"""These flows carry out a person's decisions on tasks, goals and specs."""

@@ -1,0 +1,1 @@
+"""This package is the only code that starts a process."""
