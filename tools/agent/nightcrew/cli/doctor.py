@@ -10,8 +10,8 @@ from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access
 from nightcrew.flows.report.progress import Activity
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.setup.checks import Finding
 from nightcrew.flows.setup.doctor import examine
-from nightcrew.flows.setup.finding import Finding
 from nightcrew.model.text import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Literal, NamedTuple
 
 import yaml
 
 from nightcrew.errors import ForgeError
 from nightcrew.flows.project import Project
-from nightcrew.flows.setup.finding import Finding
 from nightcrew.flows.setup.init_record import Record, digest
 from nightcrew.flows.setup.workflows import FOLDERS, NAMES, Workflows, folder_for, without_own_steps
 from nightcrew.forge.connection import connect
@@ -18,6 +18,14 @@ _SCOPES = {
     True: "Give it read and write access to Contents, Issues, Actions, Commit statuses and Pull requests.",
     False: "Make a token with the scopes write:repository and write:issue.",
 }
+
+
+class Finding(NamedTuple):
+    """A finding is one thing that `doctor` saw, with the way to mend it."""
+
+    status: Literal["ok", "warning", "failed"]
+    detail: str
+    fix: str = ""
 
 
 def token(project: Project) -> Iterator[Finding]:

@@ -17,7 +17,7 @@ from nightcrew.flows.runtime import prompts
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.worker import start_worker
 from nightcrew.flows.setup import checks as ci_checks
-from nightcrew.flows.setup.finding import Finding
+from nightcrew.flows.setup.checks import Finding
 from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
 from nightcrew.model.task import CLOSED
