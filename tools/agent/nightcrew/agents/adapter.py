@@ -72,7 +72,7 @@ class Failed:
 
 
 @dataclass(frozen=True)
-class Waiting:
+class Reconnecting:
     """The CLI is reconnecting. It can do so for ever, so this is no sign of life."""
 
 
@@ -81,7 +81,7 @@ class Finished:
     ok: bool
 
 
-Event = Said | ToolStarted | ToolEnded | Used | Complained | Failed | Waiting | Finished
+Event = Said | ToolStarted | ToolEnded | Used | Complained | Failed | Reconnecting | Finished
 
 
 class Adapter(Protocol):

@@ -9,12 +9,12 @@ from nightcrew.agents.adapter import (
     Failed,
     Finished,
     Invocation,
+    Reconnecting,
     Request,
     Said,
     ToolEnded,
     ToolStarted,
     Used,
-    Waiting,
 )
 from nightcrew.agents.json_cli import Json, JsonCli, action, dollars, total
 from nightcrew.errors import QuotaSpent
@@ -45,7 +45,7 @@ class Claude(JsonCli):
                 fault = self.classify(str(event.get("error")), event.get("error_status"))
                 # A login's first 401 may only mean that its token is being renewed.
                 hopeless = event.get("error_status") == 401 and (self.has_key or event.get("attempt") != 1)
-                return [Failed(fault, final=True)] if hopeless else [Waiting()]
+                return [Failed(fault, final=True)] if hopeless else [Reconnecting()]
             case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", "resetsAt": int(reset)}}:
                 until = datetime.fromtimestamp(min(reset, 2**32), UTC)
                 return [Failed(QuotaSpent(f"{self.title}'s quota is spent. Try again later.", until))]

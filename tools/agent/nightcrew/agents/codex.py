@@ -7,12 +7,12 @@ from nightcrew.agents.adapter import (
     Failed,
     Finished,
     Invocation,
+    Reconnecting,
     Request,
     Said,
     ToolEnded,
     ToolStarted,
     Used,
-    Waiting,
 )
 from nightcrew.agents.json_cli import Json, JsonCli, total
 
@@ -47,7 +47,7 @@ class Codex(JsonCli):
                 if "status 401" in message and (self.has_key or " 1/" not in message):
                     return [Failed(self.classify(message), final=True)]
                 return (
-                    [Waiting()]
+                    [Reconnecting()]
                     if message.startswith("Reconnecting")
                     else [Failed(self.classify(message), said=message)]
                 )

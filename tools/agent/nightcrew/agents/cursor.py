@@ -12,12 +12,12 @@ from nightcrew.agents.adapter import (
     Event,
     Finished,
     Invocation,
+    Reconnecting,
     Request,
     Said,
     ToolEnded,
     ToolStarted,
     Used,
-    Waiting,
 )
 from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
@@ -117,7 +117,7 @@ class Cursor:
             case {"type": "tool_call", "subtype": "completed"}:
                 return [ToolEnded(str(event.get("call_id")))]
             case {"type": "connection", "subtype": "reconnecting"} | {"type": "retry"}:
-                return [Waiting()]
+                return [Reconnecting()]
             case {"type": "result"}:
                 return _result(event)
             case {"type": "error"}:

@@ -13,12 +13,12 @@ from nightcrew.agents.adapter import (
     Event,
     Failed,
     Finished,
+    Reconnecting,
     Request,
     Said,
     ToolEnded,
     ToolStarted,
     Used,
-    Waiting,
 )
 from nightcrew.agents.reset_time import reset_time
 from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
@@ -105,7 +105,7 @@ class _Watch:
             events = self._adapter.events(line)
             for event in events:
                 self._apply(event)
-            if events != [Waiting()]:
+            if events != [Reconnecting()]:
                 self._last_sign = time.monotonic()
 
     def _apply(self, event: Event) -> None:
@@ -131,7 +131,7 @@ class _Watch:
                 self._hopeless |= final
             case Complained(text) if text.strip():
                 run.complaints = f"{run.complaints}{plain(text[-_KEPT_CHARACTERS:])}\n"[-_KEPT_CHARACTERS:]
-            case Waiting():
+            case Reconnecting():
                 run.action = _RECONNECTING
             case Finished(ok):
                 self.finished_well, self._finished_at = ok, time.monotonic()
