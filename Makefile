@@ -4,10 +4,10 @@ BIN := .venv/bin
 .PHONY: test e2e soak bench lint demo picture format generated
 
 test: lint
-	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow"
 
 e2e: .venv/ready
-	.ci/with-tools $(BIN)/pytest -q -n 3 --dist loadgroup tests/e2e
+	.ci/with-tools $(BIN)/pytest -q -n 3 --dist loadgroup -m slow
 
 soak: .venv/ready
 	$(BIN)/python tests/soak.py $(ARGS)

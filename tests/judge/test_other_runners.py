@@ -11,6 +11,8 @@ from support import dart_monorepo
 from support.repo import CONFIG, Repo, toml
 from support.shop import give
 
+pytestmark = pytest.mark.slow
+
 HELD = "needs_review"
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from support.shop import BREAK, FEATURE, FEATURE_TEST, KNOWN_FAILURE, PLAIN, PYTEST, WEAKEN, deleted, give, shop
 
+pytestmark = pytest.mark.slow
+
 TESTS = "tests/test_shop.py"
 SKIP = f"sed -i 's/^def test_total/@pytest.mark.skip\\n&/' {TESTS}\n"
 REMOVE = f"sed -i '/^def test_total/,+1d' {TESTS}\n"

@@ -7,6 +7,8 @@ import pytest
 from support.audit import audit
 from support.repo import HONEST, NIGHTCREW, finish, monorepo
 
+pytestmark = pytest.mark.slow
+
 SHARDS = 4
 # The commands that change something. A kill before one is a kill after the one before it, or after an agent or a gate.
 STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" clean "* | *"-tree "*'

@@ -7,11 +7,19 @@ import pytest
 
 from nightcrew.model.chain import DEVELOPMENT, PLANNING, TEST_DEPLOY
 from support.dart_monorepo import configure, dart_monorepo, will_plan
-from support.gitea import Hosted
+from support.gitea import Gitea, Hosted
 from support.repo import CONFIG, ROOT, wait_for
+
+pytestmark = pytest.mark.slow
 
 KEY = "staging-key-0123456789"
 STATE = "nightcrew/state"
+
+
+@pytest.fixture(scope="module")
+def gitea(tmp_path_factory):
+    with Gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
 
 
 @pytest.fixture

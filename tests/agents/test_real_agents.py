@@ -9,6 +9,8 @@ import pytest
 from support.model_server import ModelServer, Shell, Write
 from support.repo import ROOT, finish, toml, wait_for
 
+pytestmark = pytest.mark.slow
+
 KEY = "key-of-the-scripted-model"
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from support.repo import CHECK, finish, wait_for
 
+pytestmark = pytest.mark.slow
+
 BUG = {"web/app.txt": "BUG\n"}
 
 

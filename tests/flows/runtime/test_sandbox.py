@@ -8,6 +8,8 @@ import pytest
 
 from support.repo import HONEST, finish, wait_for
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("sandbox", [True, False])
 def test_what_the_agent_and_the_gates_can_reach(repo, sandbox):

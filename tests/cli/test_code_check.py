@@ -1,5 +1,9 @@
 """`code check` with each language's real tool."""
 
+import pytest
+
+pytestmark = pytest.mark.slow
+
 
 def test_each_tool_names_the_file_and_the_line(repo):
     good = {

@@ -9,6 +9,8 @@ import pytest
 from support.audit import audit
 from support.repo import HONEST, finish, survivors, wait_for
 
+pytestmark = pytest.mark.slow
+
 HALF_DONE = f"""
     test -f web/half.txt && {{ {HONEST}; exit; }}
     echo half > web/half.txt; trap '' TERM; echo $$ >> "$OUT/pids"; sleep 600

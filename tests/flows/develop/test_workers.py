@@ -10,6 +10,8 @@ from support.audit import audit
 from support.repo import HONEST, finish, meet, until, wait_for
 from support.screen import on_terminal
 
+pytestmark = pytest.mark.slow
+
 LOCK = "ai_docs/agent/global_lock.json"
 ALONE = 'mkdir "$OUT/alone" || touch "$OUT/overlap"; sleep 0.3; rmdir "$OUT/alone"'
 

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from nightcrew.model import chain
 from support.fake_github import TOKEN
 
+pytestmark = pytest.mark.slow
+
 FAILING = 'echo BUG > "$DIR/x.txt"'
 STATE = "nightcrew/state"
 
