@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from textwrap import indent
 from typing import Any
 
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.model import goals
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef

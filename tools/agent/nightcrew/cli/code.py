@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.text import counted
 from nightcrew.system.process.syntax import LANGUAGES, Problem, ToolFailed

@@ -8,7 +8,8 @@ import click
 from nightcrew.cli import board, options
 from nightcrew.cli.plan import plan_and_report
 from nightcrew.cli.run import run_and_report
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.config.settings import CLIS
 from nightcrew.flows.develop.flow import Scope
 from nightcrew.flows.project import Access

@@ -5,7 +5,8 @@ from textwrap import indent
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access
 from nightcrew.flows.report.progress import Activity

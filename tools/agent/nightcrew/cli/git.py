@@ -3,7 +3,8 @@
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer.commits import link
 from nightcrew.model.text import counted

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from nightcrew.cli import arguments, board, options, picker
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.steer import goals as flow

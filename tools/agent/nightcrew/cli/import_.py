@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from nightcrew.cli import board, options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer.importing import import_tasks
 from nightcrew.model.text import counted

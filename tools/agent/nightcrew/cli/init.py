@@ -7,7 +7,8 @@ import click
 from pydantic import ValidationError
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.config.agent_selector import AgentSelector
 from nightcrew.config.settings import CLIS
 from nightcrew.errors import NeedsPerson

@@ -1,46 +1,44 @@
-"""A run as plain log lines."""
+"""This module shows a run as log lines, in text or in JSON."""
 
-import sys
 from textwrap import indent
 
+from nightcrew.cli.structured_log import bound_fields
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.report.progress import Activity
 
-# structlog loads much of rich if it can, for tracebacks that are never printed. That is a fifth of a start.
-sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
-import structlog  # noqa: E402
-
-if sys.modules["rich"] is None:
-    del sys.modules["rich"]
-
-
-class _Sink:
-    def __init__(self, terminal: Terminal) -> None:
-        self.info = self.warning = terminal.log
-
 
 class LogLines:
+    """This observer writes a line to stderr for each thing that a run does."""
+
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
-        processors: list[structlog.typing.Processor] = [
-            structlog.processors.add_log_level,
-            structlog.processors.TimeStamper("%Y-%m-%dT%H:%M:%SZ", utc=True),
-            structlog.dev.ConsoleRenderer(colors=False, sort_keys=False, pad_level=False),
-        ]
-        self._log = structlog.wrap_logger(_Sink(terminal), processors).bind()
+        self._logger = terminal.logger
 
     def changed(self, activity: Activity) -> None:
-        attempt = {"attempt": activity.attempt} if activity.attempt else {}
-        self._log.info(activity.step, on=activity.subject, **attempt)
+        """Log the step that a worker has begun."""
+        bound = bound_fields()
+        fields = {}
+        if activity.subject and activity.subject not in (bound.get("task"), bound.get("component")):
+            fields["on"] = activity.subject
+        if activity.attempt and not self._terminal.logs_json:
+            # People see "1/3" in place of the bound number, which programs get.
+            fields["attempt"] = activity.attempt
+        self._logger.info(activity.step, **fields)
 
     def left(self, activity: Activity) -> None:
-        """The summary follows, so no line is needed."""
+        """Write nothing, since the summary follows."""
 
     def info(self, message: str, **fields: object) -> None:
-        self._log.info(message, **fields)
+        """Log what has happened."""
+        self._logger.info(message, **fields)
 
     def warn(self, message: str) -> None:
-        self._log.warning(message)
+        """Log a warning."""
+        self._logger.warning(message)
 
     def quote(self, text: str) -> None:
-        self._terminal.log(indent(text, "  | ", lambda _: True))
+        """Show the output of a gate or an agent, beneath the line that it belongs to."""
+        if self._terminal.logs_json:
+            self._terminal.quote(text)
+        else:
+            self._terminal.write_log(indent(text, "  | ", lambda _: True))

@@ -5,7 +5,8 @@ import heapq
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.model.event import Event
 from nightcrew.model.task import read_status

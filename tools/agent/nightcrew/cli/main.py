@@ -1,9 +1,8 @@
-"""The `nightcrew` program: its commands, and the one place where errors become exit codes."""
+"""This module is the `nightcrew` program: it lists the commands, and turns errors into exit codes."""
 
-import atexit
-import gc
 import os
 import sys
+import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from keyword import iskeyword
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from nightcrew import __version__
+from nightcrew.cli.log_setup import set_up_logging
 from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import Interrupted, NeedsPerson, NightcrewError, of_machine
 
@@ -59,30 +59,41 @@ SECTIONS = {
     },
 }
 COMMANDS = {name: summary for section in SECTIONS.values() for name, summary in section.items()}
-_BUG = 70
+_EXIT_BUG = 70
+_EXIT_CTRL_C = 130
 
 
 class _LazyGroup(click.Group):
+    """This group imports a command's module only when the command is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the names of all commands."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Load the command of that name, if there is one."""
         return load(cmd_name) if cmd_name in COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands in --help, by section."""
         for title, commands in SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{name:10}", summary) for name, summary in commands.items()])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        """Offer the commands and options that start with what was typed."""
         from click.shell_completion import CompletionItem
 
-        commands = [CompletionItem(name, help=about) for name, about in COMMANDS.items() if name.startswith(incomplete)]
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=COMMANDS[name]) for name in names]
+        # Group's own method is skipped, since it would load each command.
         return commands + click.Command.shell_complete(self, ctx, incomplete)
 
 
 def load(name: str) -> click.Command:
-    command: click.Command = import_module(f"nightcrew.cli.{name}{'_' * iskeyword(name)}").command
+    """Import a command from the module of its name. `import` is in import_.py."""
+    module = f"{name}_" if iskeyword(name) else name
+    command: click.Command = import_module(f"nightcrew.cli.{module}").command
     return command
 
 
@@ -110,45 +121,50 @@ def nightcrew(context: click.Context, project: str | None) -> int:
         from nightcrew.cli.options import use_project
 
         use_project(context.obj, project)
-    return 0 if context.invoked_subcommand else _open(context)
+    if not context.invoked_subcommand:
+        _show_dashboard_or_status(context)
+    return 0
 
 
-def _open(context: click.Context) -> int:
+def _show_dashboard_or_status(context: click.Context) -> None:
     from nightcrew.cli.dashboard import Dashboard
     from nightcrew.system.git.repository import NotARepository
 
     terminal: Terminal = context.obj
     try:
         if terminal.is_interactive:
-            Dashboard(terminal, lambda words: _exit_code(nightcrew, words, "nightcrew", terminal)).open()
+            Dashboard(terminal, lambda arguments: _invoke(nightcrew, arguments, "nightcrew", terminal)).open()
         else:
             context.invoke(load("status"))
     except NotARepository:
         terminal.say(context.get_help())
-    return 0
 
 
 def main(command: str | None = None, program: str = "nightcrew") -> NoReturn:
-    """`command` is for the scripts, each of which stands for one."""
+    """Run the program, and exit. A script passes the one command that it stands for."""
     if sys.getfilesystemencoding() != "utf-8":
         # Paths and commands are UTF-8 whatever the locale, and Python can be told so only as it starts.
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
-    # Imports and large task lists make many objects and no garbage. By default the collector would walk them often.
-    gc.set_threshold(400_000)
-    # A worker whose git has answered waits this long for a thread that computes.
-    sys.setswitchinterval(0.0005)
-    # Looking for them reads the metadata of every installed package.
+    # To look for plugins, pydantic would read the metadata of every installed package.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
-    root = nightcrew if command is None else load(command)
+    arguments = sys.argv[1:]
     terminal = Terminal(os.environ)
-    exit_code = _exit_code(root, sys.argv[1:], program, terminal)
+    try:
+        set_up_logging(terminal)
+    except NeedsPerson as error:
+        # No option has been parsed yet, and --json promises an object for each error.
+        terminal.wants_json = "--json" in arguments
+        exit_code = terminal.fail(str(error), error.exit_code)
+    else:
+        root = nightcrew if command is None else load(command)
+        exit_code = _invoke(root, arguments, program, terminal)
     terminal.write_job_summary()
-    # Taking every module apart would last longer than some commands. The terminal flushes as it writes.
-    atexit._run_exitfuncs()
-    os._exit(exit_code)
+    terminal.drop_unwritable_output()
+    sys.exit(exit_code)
 
 
-def _exit_code(root: click.Command, arguments: Sequence[str], program: str, terminal: Terminal) -> int:
+def _invoke(root: click.Command, arguments: Sequence[str], program: str, terminal: Terminal) -> int:
+    """Run a command line, report the error that stops it, and return the exit code."""
     try:
         return int(root.main(arguments, program, standalone_mode=False, obj=terminal) or 0)
     except click.exceptions.NoArgsIsHelpError as usage:
@@ -160,11 +176,9 @@ def _exit_code(root: click.Command, arguments: Sequence[str], program: str, term
     except (NightcrewError, Interrupted) as stop:
         return terminal.fail(str(stop), stop.exit_code)
     except click.Abort:
-        return terminal.fail("Interrupted.", 130)
+        return terminal.fail("Interrupted.", _EXIT_CTRL_C)
     except OSError as error:
         return terminal.fail(str(of_machine(error)), NeedsPerson.exit_code)
     except Exception:
-        import traceback
-
         # Python's own traceback would not be masked.
-        return terminal.fail(f"This is a bug in nightcrew. Please report it:\n{traceback.format_exc()}", _BUG)
+        return terminal.fail(f"This is a bug in nightcrew. Please report it:\n{traceback.format_exc()}", _EXIT_BUG)

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from nightcrew.cli import arguments, board, options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.chain import after_planning
 from nightcrew.flows.plan.flow import Planned, PlanSummary, plan

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from nightcrew.cli import arguments, options, picker
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.setup import workspace as projects

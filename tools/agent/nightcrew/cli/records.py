@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer.commits import Record, records
 from nightcrew.model.state import State

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from nightcrew.cli import board
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.report.outcome import Outcome, Summary, Waiting
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import counted, span

@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from nightcrew.cli import arguments, options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.steer import specs
 from nightcrew.model import layout

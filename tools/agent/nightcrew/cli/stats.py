@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from nightcrew.cli import arguments, options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.model.spending import Spending, Totals
 from nightcrew.model.state import State

@@ -10,7 +10,8 @@ from typing import Any, NoReturn
 import click
 
 from nightcrew.cli import arguments, options, status_view
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.project import Access, Project

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from nightcrew.cli import board
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import Paused
 from nightcrew.flows.project import Project
 from nightcrew.flows.steer import specs

@@ -3,7 +3,8 @@
 import click
 
 from nightcrew.cli import options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.model.moves import BY_HAND, MEANINGS
 
 

@@ -6,7 +6,8 @@ from itertools import compress
 import click
 
 from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_review
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer import specs
 from nightcrew.flows.steer import tasks as steer

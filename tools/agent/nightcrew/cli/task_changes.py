@@ -1,13 +1,13 @@
 """`nightcrew task create`, `edit`, `status`, `verify` and `retry`"""
 
-from textwrap import indent
 from typing import Any
 
 import click
 
 from nightcrew.cli import arguments, board, options
 from nightcrew.cli.options import F
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access
@@ -138,7 +138,7 @@ def verify(terminal: Terminal, name: str, local: bool) -> int:
     with watching(terminal) as observer:
         verified = flow.verify(RunContext(project, observer), name)
     if verified.failure:
-        terminal.log(indent(unfenced(verified.failure.quoted), "  "))
+        terminal.quote(unfenced(verified.failure.quoted))
     verb = (
         f"Set to test_failed, since {verified.failure.headline}:" if verified.failure else "The gates pass. Completed"
     )

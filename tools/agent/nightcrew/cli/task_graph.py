@@ -7,7 +7,8 @@ from collections.abc import Iterator
 import click
 
 from nightcrew.cli import arguments, board, options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef

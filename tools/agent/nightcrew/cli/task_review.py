@@ -1,12 +1,12 @@
 """`nightcrew task review`, `approve` and `reject`"""
 
 import shlex
-from textwrap import indent
 
 import click
 
 from nightcrew.cli import arguments, board, options
-from nightcrew.cli.terminal import Styled, Terminal
+from nightcrew.cli.styles import Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer import tasks as steer
@@ -78,7 +78,7 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
         approval = flow.approve(RunContext(project, observer), name)
     ref, task, exit_code = approval.ref, approval.task, int(bool(approval.refusal))
     if approval.refusal:
-        terminal.log(indent(unfenced(approval.detail), "  "))
+        terminal.quote(unfenced(approval.detail))
         again = f'`nightcrew task reject {shlex.quote(str(ref))} --reason "..."` sends it back to the agent.'
         terminal.error(f"{ref} did not land: {approval.refusal}. Its work is still kept. {again}")
     if terminal.wants_json:

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from nightcrew.cli import arguments, options
-from nightcrew.cli.terminal import Part, Styled, Terminal
+from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.deploy.flow import TestRequest, test_and_deploy
 from nightcrew.flows.deploy.results import Tested, TestSummary

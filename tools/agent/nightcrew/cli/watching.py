@@ -1,4 +1,4 @@
-"""The two ways to follow a run: a live view on a screen, and log lines anywhere else."""
+"""This module chooses how to follow a run: with a live view on a screen, and with log lines anywhere else."""
 
 import sys
 from collections.abc import Iterator
@@ -10,7 +10,8 @@ from nightcrew.flows.report.progress import Observer
 
 @contextmanager
 def watching(terminal: Terminal) -> Iterator[Observer]:
-    if terminal.is_screen(sys.stderr):
+    """Yield the observer that suits stderr, for as long as a run lasts."""
+    if terminal.is_screen(sys.stderr) and not terminal.logs_json:
         from nightcrew.cli.live_view import LiveView
 
         with LiveView(terminal) as view:
