@@ -1,1 +1,1 @@
-"""The command line: parsing and rendering only. One file for each command, loaded when it is used."""
+"""This package is the command line. It only parses and renders, with one module for each command."""

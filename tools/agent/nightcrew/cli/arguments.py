@@ -1,7 +1,7 @@
-"""Arguments that name something in the project, each of which a shell can complete."""
+"""This module defines the arguments that name something in the project, and how a shell completes them."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import logging
+from collections.abc import Callable
 
 import click
 from click.shell_completion import CompletionItem
@@ -13,40 +13,62 @@ from nightcrew.flows.project import Access, Project, open_project
 from nightcrew.model.text import one_line
 
 Completer = Callable[[click.Context, click.Parameter, str], list[CompletionItem]]
+# Each candidate is a name, with a description of it.
+_Candidates = list[tuple[str, str]]
+
+_LONGEST_DESCRIPTION = 60
 
 
-def _completer(find: Callable[[Terminal], Iterable[tuple[str, str]]]) -> Completer:
+def _completer(find_candidates: Callable[[Terminal], _Candidates]) -> Completer:
+    """Return a callback for click that offers the candidates which start with what was typed."""
+
     def complete(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
-        with suppress(NightcrewError):
-            found = (each for each in find(context.obj) if each[0].startswith(typed))
-            return [CompletionItem(name, help=one_line(about, 60)) for name, about in found]
-        return []
+        try:
+            candidates = find_candidates(context.obj)
+        except NightcrewError as error:
+            # A message would land in the middle of the line that is being typed.
+            logging.getLogger(__name__).debug("Nothing can be completed: %s", error)
+            return []
+        matching = [(name, description) for name, description in candidates if name.startswith(typed)]
+        return [CompletionItem(name, help=one_line(text, _LONGEST_DESCRIPTION)) for name, text in matching]
 
     return complete
 
 
-def _project(terminal: Terminal) -> Project:
-    return open_project(terminal.environ, Access(), {}, lambda _: None)
+def _open_quietly(terminal: Terminal) -> Project:
+    return open_project(terminal.environ, Access(), {}, logging.getLogger(__name__).debug)
 
 
-def _tasks(terminal: Terminal) -> list[tuple[str, str]]:
-    tasks = list(_project(terminal).sync.view().tasks())
-    unique = len({ref.id for ref, _ in tasks}) == len(tasks)
-    return [(ref.id if unique else str(ref), task.title) for ref, task in tasks]
+def _components(terminal: Terminal) -> _Candidates:
+    return [(component.name, component.path) for component in _open_quietly(terminal).components]
 
 
-components = _completer(lambda terminal: ((each.name, each.path) for each in _project(terminal).components))
-tasks = _completer(_tasks)
-goals = _completer(lambda terminal: ((ref.id, goal.name) for ref, goal in _project(terminal).sync.view().goals()))
-projects = _completer(lambda _: read_registry().projects.items())
+def _tasks(terminal: Terminal) -> _Candidates:
+    all_tasks = list(_open_quietly(terminal).sync.view().tasks())
+    ids_are_unique = len({ref.id for ref, _ in all_tasks}) == len(all_tasks)
+    return [(ref.id if ids_are_unique else str(ref), task.title) for ref, task in all_tasks]
 
-component = click.argument("component", required=False, shell_complete=components)
-task = click.argument("name", metavar="ID", shell_complete=tasks)
-goal = click.argument("name", metavar="[GOAL]", required=False, shell_complete=goals)
+
+def _goals(terminal: Terminal) -> _Candidates:
+    return [(ref.id, goal.name) for ref, goal in _open_quietly(terminal).sync.view().goals()]
+
+
+def _projects(_: Terminal) -> _Candidates:
+    return list(read_registry().projects.items())
+
+
+complete_component = _completer(_components)
+complete_task = _completer(_tasks)
+complete_goal = _completer(_goals)
+complete_project = _completer(_projects)
+
+component = click.argument("component", required=False, shell_complete=complete_component)
+task = click.argument("name", metavar="ID", shell_complete=complete_task)
+goal = click.argument("name", metavar="[GOAL]", required=False, shell_complete=complete_goal)
 
 
 def one_name(argument: str | None, option: str | None, what: str) -> str | None:
-    """For a name that may be given either way."""
+    """Return a name that may be given as an argument or as an option, and refuse two that differ."""
     if argument and option and argument != option:
         raise click.UsageError(f"The {what} is named twice. Give it once, in quotes.", click.get_current_context())
     return argument or option

@@ -1,6 +1,7 @@
-"""Tasks as rows of a table, and as JSON."""
+"""This module renders tasks and goals, as rows of a table and as JSON."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from textwrap import indent
 from typing import Any
 
@@ -11,46 +12,57 @@ from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 
 NO_TASKS = "No tasks. `nightcrew plan` or `nightcrew task create` makes some."
-_BAR = 12
+_BAR_WIDTH = 12
 _COLOURS = {
     Status.COMPLETED: "green",
     Status.IN_PROGRESS: "cyan",
     Status.FAILED: "red",
     Status.SKIPPED: "dim",
-    **dict.fromkeys((Status.BLOCKED, Status.NEEDS_REVIEW, Status.TEST_FAILED), "yellow"),
+    Status.BLOCKED: "yellow",
+    Status.NEEDS_REVIEW: "yellow",
+    Status.TEST_FAILED: "yellow",
 }
-_STYLED = {status: Styled(status, _COLOURS.get(status, "")) for status in Status}
+_STYLED_STATUSES = {status: Styled(status, _COLOURS.get(status, "")) for status in Status}
 
 
 def status_of(task: Task) -> Styled:
-    return _STYLED[task.status]
+    """Return the task's status, in its colour."""
+    return _STYLED_STATUSES[task.status]
 
 
 def row(ref: TaskRef, task: Task) -> list[Part]:
+    """Return a task's table row: its name, status, priority and title."""
     return [Styled(str(ref), "bold"), status_of(task), task.priority, task.title]
 
 
 def show(terminal: Terminal, tasks: Iterable[tuple[TaskRef, Task]], margin: str = "") -> None:
+    """Print the tasks as a table."""
     terminal.table([row(ref, task) for ref, task in tasks], margin)
 
 
 def as_json(ref: TaskRef, task: Task) -> dict[str, Any]:
-    """With the keys that a file leaves out while they are empty, so that a program can count on them."""
+    """Return a task's JSON with every key, even those that a file leaves out, so that a program can count on them."""
     stored = task.model_dump(mode="json", warnings=False)
-    known = {name: stored.get(name, value) for name, value in vars(task).items()}
-    return known | stored | {"component": ref.component}
+    every_field = {name: stored.get(name, value) for name, value in vars(task).items()}
+    return every_field | stored | {"component": ref.component}
 
 
-def explain(terminal: Terminal, ref: TaskRef, task: Task, *more: tuple[str, object]) -> None:
-    """A task that did not land: why, where its work is, and what to do."""
+def list_as_json(tasks: Iterable[tuple[TaskRef, Task]]) -> list[dict[str, Any]]:
+    """Return the JSON of each task."""
+    return [as_json(ref, task) for ref, task in tasks]
+
+
+def explain(terminal: Terminal, ref: TaskRef, task: Task, logs: Path | None = None) -> None:
+    """Show why a task did not land, where its work is, and what to do."""
     terminal.line("  ", Styled(str(ref), "bold"), "  ", status_of(task), "  ", task.title)
-    facts = (("why", task.reason), ("work", task.kept_branch), *more, ("next", task.next_step(ref)))
-    for label, value in facts:
+    facts = {"why:": task.reason, "work:": task.kept_branch, "logs:": logs, "next:": task.next_step(ref)}
+    for label, value in facts.items():
         if value:
-            terminal.say(Styled(f"    {label + ':':<6}", "dim"), " ".join(str(value).split()))
+            terminal.say(Styled(f"    {label:<6}", "dim"), " ".join(str(value).split()))
 
 
 def report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
+    """Say what a command did to a task, or print the task's JSON."""
     if terminal.wants_json:
         terminal.json(as_json(ref, task))
     else:
@@ -58,31 +70,44 @@ def report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
 
 
 def section(terminal: Terminal, heading: str, text: str) -> None:
+    """Print a text beneath its heading, or nothing if the text is empty."""
     if text:
         terminal.say("\n", Styled(heading, "bold"), "\n", indent(text, "  "))
 
 
 def bar(percent: int) -> list[Part]:
-    filled = _BAR * percent // 100
-    return [Styled("█" * filled + "░" * (_BAR - filled), "green"), f" {percent}%"]
+    """Return a progress bar and its figure."""
+    filled = _BAR_WIDTH * percent // 100
+    return [Styled("█" * filled + "░" * (_BAR_WIDTH - filled), "green"), f" {percent}%"]
+
+
+def listing(terminal: Terminal, heading: Part, lines: Iterable[str]) -> None:
+    """Print a heading, with the lines indented beneath it."""
+    terminal.say(heading, *(f"\n  {line}" for line in lines))
 
 
 def goal_facts(state: State, steps: Mapping[TaskRef, int]) -> list[dict[str, Any]]:
-    return [
-        {
-            **{name: value for name, value in vars(state.goal(ref)).items() if name != "imported"},
-            **state.goal(ref).model_dump(mode="json"),
-            "component": ref.component,
-            "tasks": list(map(str, tasks)),
-            "completed": sum(state[each].status == Status.COMPLETED for each in tasks),
-            "progress": 100
-            if state.goal(ref).status == "completed" and not tasks
-            else goals.percent(state, tasks, steps),
-        }
-        for ref, tasks in goals.tasks_by_goal(state).items()
-    ]
+    """Return the JSON of each goal, with its tasks and progress. `steps` says how far each task's spec is ticked."""
+    return [_facts_of_goal(state, ref, tasks, steps) for ref, tasks in goals.tasks_by_goal(state).items()]
+
+
+def _facts_of_goal(state: State, ref: TaskRef, tasks: list[TaskRef], steps: Mapping[TaskRef, int]) -> dict[str, Any]:
+    goal = state.goal(ref)
+    every_field = {name: value for name, value in vars(goal).items() if name != "imported"}
+    completed = [task_ref for task_ref in tasks if state[task_ref].status == Status.COMPLETED]
+    reached_without_tasks = goal.status == "completed" and not tasks
+    return {
+        **every_field,
+        **goal.model_dump(mode="json"),
+        "component": ref.component,
+        "tasks": list(map(str, tasks)),
+        "completed": len(completed),
+        "progress": 100 if reached_without_tasks else goals.percent(state, tasks, steps),
+    }
 
 
 def goal_row(facts: Mapping[str, Any]) -> list[Part]:
-    name, count = Styled(facts["id"] + "*" * facts["current"], "bold"), f"{facts['completed']}/{len(facts['tasks'])}"
-    return [name, facts["status"], *bar(facts["progress"]), count, facts["name"]]
+    """Return the table row for one of `goal_facts`. A star marks the current goal."""
+    star = "*" if facts["current"] else ""
+    count = f"{facts['completed']}/{len(facts['tasks'])}"
+    return [Styled(facts["id"] + star, "bold"), facts["status"], *bar(facts["progress"]), count, facts["name"]]

@@ -1,4 +1,4 @@
-"""`nightcrew clean`"""
+"""This module defines `nightcrew clean`."""
 
 from dataclasses import asdict
 
@@ -32,8 +32,13 @@ def command(terminal: Terminal, older_than: float, dry_run: bool, local: bool) -
     if terminal.wants_json:
         terminal.json(asdict(removed) | {"dry_run": dry_run})
         return
-    clones, logs = counted(len(removed.clones), "clone"), counted(len(removed.logs), "run")
-    branches = f"{len(removed.branches):,} kept branch{'es' * (len(removed.branches) != 1)}"
-    terminal.say(f"{'Would remove' if dry_run else 'Removed'} {clones}, the logs of {logs}, and {branches}.")
-    for name in (*(removed.clones + removed.logs if dry_run else ()), *removed.branches):
-        terminal.say(f"  {name}")
+    verb = "Would remove" if dry_run else "Removed"
+    clones = counted(len(removed.clones), "clone")
+    runs = counted(len(removed.logs), "run")
+    branches = "1 kept branch" if len(removed.branches) == 1 else f"{len(removed.branches):,} kept branches"
+    terminal.say(f"{verb} {clones}, the logs of {runs}, and {branches}.")
+    if dry_run:
+        for folder in removed.clones + removed.logs:
+            terminal.say(f"  {folder}")
+    for branch in removed.branches:
+        terminal.say(f"  {branch}")

@@ -1,4 +1,4 @@
-"""`nightcrew code`"""
+"""This module defines `nightcrew code`."""
 
 import os
 from collections.abc import Iterator
@@ -14,18 +14,24 @@ from nightcrew.errors import NeedsPerson
 from nightcrew.model.text import counted
 from nightcrew.system.process.syntax import LANGUAGES, Problem, ToolFailed
 
-_NOT_YOURS = ("node_modules", "vendor", "venv", "__pycache__", "site-packages")
+_INSTALLED_PACKAGES = ("node_modules", "vendor", "venv", "__pycache__", "site-packages")
 
 
 @dataclass
 class _Checked:
+    """This is what the check of a path found."""
+
     passed: list[Path] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
+    """This has a sentence for each language whose tool did not work."""
 
     @property
     def exit_code(self) -> int:
-        return 1 if self.problems else NeedsPerson.exit_code if self.unchecked else 0
+        """An error in a file counts for more than a missing tool."""
+        if self.problems:
+            return 1
+        return NeedsPerson.exit_code if self.unchecked else 0
 
 
 @click.group("code")
@@ -55,45 +61,68 @@ def check(terminal: Terminal, path: Path, verbose: bool) -> int:
     """
     checked = _check(terminal, path)
     if terminal.wants_json:
-        errors = [{"file": _shown(file), "line": line, "message": text} for file, line, text in checked.problems]
-        found = {"passed": list(map(_shown, checked.passed)), "errors": errors, "unchecked": checked.unchecked}
-        terminal.json(found | {"exit_code": checked.exit_code})
-        return checked.exit_code
-    for file in checked.passed if verbose else ():
-        terminal.say(Styled("ok  ", "green"), _shown(file))
-    for file, line, message in checked.problems:
-        terminal.say(Styled(f"{_shown(file)}:{line}: ", "red"), message)
-    for reason in checked.unchecked:
-        terminal.error(reason, "not checked")
-    failed = len({problem.file for problem in checked.problems})
-    if checked.passed or failed:
-        terminal.say(f"{counted(len(checked.passed), 'file')} without errors, {failed:,} with.")
+        terminal.json(_as_json(checked))
+    else:
+        _show(terminal, checked, verbose=verbose)
     return checked.exit_code
 
 
+def _as_json(checked: _Checked) -> dict[str, object]:
+    errors = [{"file": _short_path(file), "line": line, "message": text} for file, line, text in checked.problems]
+    return {
+        "passed": list(map(_short_path, checked.passed)),
+        "errors": errors,
+        "unchecked": checked.unchecked,
+        "exit_code": checked.exit_code,
+    }
+
+
+def _show(terminal: Terminal, checked: _Checked, *, verbose: bool) -> None:
+    if verbose:
+        for file in checked.passed:
+            terminal.say(Styled("ok  ", "green"), _short_path(file))
+    for file, line, message in checked.problems:
+        terminal.say(Styled(f"{_short_path(file)}:{line}: ", "red"), message)
+    for reason in checked.unchecked:
+        terminal.error(reason, "not checked")
+    failed = {problem.file for problem in checked.problems}
+    if checked.passed or failed:
+        terminal.say(f"{counted(len(checked.passed), 'file')} without errors, {len(failed):,} with.")
+
+
 def _check(terminal: Terminal, path: Path) -> _Checked:
-    files, checked = sorted(set(map(Path.resolve, _files(path)))), _Checked()
+    """Give each language's files to its tool."""
+    all_files = sorted({file.resolve() for file in _files(path)})
+    checked = _Checked()
     for language in LANGUAGES:
-        if not (own := [file for file in files if file.suffix.lower() in language.suffixes]):
+        files = [file for file in all_files if file.suffix.lower() in language.suffixes]
+        if not files:
             continue
         try:
-            problems = list(language.check(own, terminal.environ))
+            problems = list(language.check(files, terminal.environ))
         except ToolFailed as failure:
-            checked.unchecked.append(f"{counted(len(own), f'{language.name} file')}: {failure}.")
+            count = counted(len(files), f"{language.name} file")
+            checked.unchecked.append(f"{count}: {failure}.")
             continue
         checked.problems += problems
-        checked.passed += sorted(set(own) - {problem.file for problem in problems})
-    if checked == _Checked():
-        raise NeedsPerson(f"{path} has no {', '.join(each.name for each in LANGUAGES)} source. Name a path that has.")
+        checked.passed += sorted(set(files) - {problem.file for problem in problems})
+    if not (checked.passed or checked.problems or checked.unchecked):
+        languages = ", ".join(language.name for language in LANGUAGES)
+        raise NeedsPerson(f"{path} has no {languages} source. Name a path that has.")
     return checked
 
 
 def _files(path: Path) -> Iterator[Path]:
-    yield from [path] if path.is_file() else []
+    """Yield the file, or the folder's files outside hidden folders and installed packages."""
+    if path.is_file():
+        yield path
     for parent, folders, names in os.walk(path):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in _NOT_YOURS]
-        yield from filter(Path.is_file, (Path(parent, name) for name in names))
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _INSTALLED_PACKAGES]
+        for name in names:
+            file = Path(parent, name)
+            if file.is_file():
+                yield file
 
 
-def _shown(file: Path) -> str:
+def _short_path(file: Path) -> str:
     return str(file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file)

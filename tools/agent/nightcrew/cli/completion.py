@@ -1,7 +1,9 @@
-"""`nightcrew completion`"""
+"""This module defines `nightcrew completion`."""
 
 import click
 from click.shell_completion import get_completion_class
+
+from nightcrew.cli.terminal import Terminal
 
 
 @click.command("completion")
@@ -16,6 +18,8 @@ def command(context: click.Context, shell: str) -> None:
     Example:
       eval "$(nightcrew completion bash)"    # in ~/.bashrc
     """
-    completer = get_completion_class(shell)
-    assert completer
-    context.obj.say(completer(context.find_root().command, {}, "nightcrew", "_NIGHTCREW_COMPLETE").source())
+    terminal: Terminal = context.obj
+    completer_class = get_completion_class(shell)
+    assert completer_class, "click knows each of the choices"
+    completer = completer_class(context.find_root().command, {}, "nightcrew", "_NIGHTCREW_COMPLETE")
+    terminal.say(completer.source())

@@ -1,4 +1,4 @@
-"""`nightcrew` with no arguments, on a terminal. Each entry runs the command that it stands for."""
+"""This module is what `nightcrew` with no arguments opens on a terminal."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -17,135 +17,192 @@ from nightcrew.model.schedule import takeable
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, Task, TaskRef
 
-Words = tuple[str, ...]
+# An action is the arguments of a nightcrew command. A menu maps each to its label.
+_Arguments = tuple[str, ...]
+_Actions = dict[_Arguments, str]
 
-# The options whose values are asked for.
+# An action that ends in one of these options asks for its value.
 _QUESTIONS = {"--reason": "What must the agent do differently?", "--answer": "What should the agent know?"}
 _MENU_LINES = 11
+# This is the one action that opens a menu, and is no command.
+_TASKS_OF_GOAL = ("tasks",)
 
 
 class Dashboard:
+    """The dashboard shows the status above a menu, whose entries run the commands that they stand for."""
+
     def __init__(self, terminal: Terminal, invoke: Callable[[Sequence[str]], int]) -> None:
-        self._terminal, self._invoke = terminal, invoke
+        self._terminal = terminal
+        self._invoke = invoke
 
     def open(self) -> None:
+        """Show the main menu until the person leaves it."""
         entry = None
         while True:
-            click.clear()
-            project = options.project(self._terminal, Access())
-            state = project.sync.view()
-            with self._terminal.at_most(shutil.get_terminal_size().lines - _MENU_LINES, "`nightcrew status` has more"):
-                status_view.show(self._terminal, project, state, None)
-            held = [ref for ref, task in state.tasks() if task.needs_person]
-            menu = {"review": f"Review what needs you ({len(held):,})"} if held else {}
-            menu |= {"goals": "Goals", "tasks": "Tasks", "run": "Start a run", "projects": "Projects"}
-            self._terminal.say()
-            entry = pick(
-                self._terminal, project.root.name, menu | {"fetch": "Fetch and refresh", "quit": "Quit"}, entry
-            )
+            entry = self._main_menu(entry)
             match entry:
                 case "review":
-                    self._tasks(lambda state: [ref for ref, task in state.tasks() if task.needs_person])
+                    self._task_menu(_needing_a_person)
                 case "tasks":
-                    self._tasks(_open_first)
+                    self._task_menu(_open_first)
                 case "goals":
-                    self._goals()
+                    self._goal_menu()
                 case "run":
                     self._offer(("run", "--dry-run"), {("run",): "Start it"})
                 case "projects":
-                    self._projects()
+                    self._project_menu()
                 case "fetch":
                     self._fetch()
                 case _:
                     return
 
-    def _state(self) -> State:
+    def _main_menu(self, last_entry: str | None) -> str | None:
+        """Draw the status and the menu, and return the entry that is chosen."""
+        click.clear()
+        project = options.project(self._terminal, Access())
+        state = project.sync.view()
+        with self._terminal.at_most(shutil.get_terminal_size().lines - _MENU_LINES, "`nightcrew status` has more"):
+            status_view.show(self._terminal, project, state, None)
+        menu = {}
+        stuck = _needing_a_person(state)
+        if stuck:
+            menu["review"] = f"Review what needs you ({len(stuck):,})"
+        menu |= {
+            "goals": "Goals",
+            "tasks": "Tasks",
+            "run": "Start a run",
+            "projects": "Projects",
+            "fetch": "Fetch and refresh",
+            "quit": "Quit",
+        }
+        self._terminal.say()
+        return pick(self._terminal, project.root.name, menu, last_entry)
+
+    def _read_state(self) -> State:
         return options.project(self._terminal, Access()).sync.view()
 
-    def _tasks(self, which: Callable[[State], list[TaskRef]]) -> None:
-        ref = None
+    def _task_menu(self, select_tasks: Callable[[State], list[TaskRef]]) -> None:
+        """List tasks and act on them, until the person goes back. The list is read again after each action."""
+        chosen = None
         while True:
             click.clear()
-            state = self._state()
-            width = max((len(ref.id) for ref in which(state)), default=0)
-            rows: dict[TaskRef | None, str] = {
-                ref: f"{ref.id:<{width}}  {state[ref].status:<12}  {state[ref].title}" for ref in which(state)
-            }
-            if not (ref := pick(self._terminal, "Tasks", {None: "Back", **rows}, ref or next(iter(rows), None))):
+            state = self._read_state()
+            refs = select_tasks(state)
+            id_width = max((len(ref.id) for ref in refs), default=0)
+            rows: dict[TaskRef | None, str] = {None: "Back"}
+            for ref in refs:
+                rows[ref] = f"{ref.id:<{id_width}}  {state[ref].status:<12}  {state[ref].title}"
+            first = refs[0] if refs else None
+            chosen = pick(self._terminal, "Tasks", rows, chosen or first)
+            if chosen is None:
                 return
-            self._offer(("task", "review" if state[ref].needs_person else "show", str(ref)), _actions(ref, state[ref]))
+            task = state[chosen]
+            view = "review" if task.needs_person else "show"
+            self._offer(("task", view, str(chosen)), _task_actions(chosen, task))
 
-    def _goals(self) -> None:
+    def _goal_menu(self) -> None:
         click.clear()
-        state = self._state()
-        rows: dict[TaskRef | str, str] = {
-            ref: f"{'*' if goal.current else ' '} {ref.id}  {goal.status:<9}  {goal.name}"
-            for ref, goal in state.goals()
-        }
-        ref = pick(self._terminal, "Goals", {**rows, "new": "  A new goal"})
-        if not isinstance(ref, TaskRef):
-            return self._do(("goal", "create")) if ref else None
-        name, active = str(ref), state.goal(ref).status == "active"
-        actions: dict[Words, str] = {("tasks",): "Its tasks", ("goal", "switch", name): "Make it current"}
-        actions |= {("run", "--goal", name): "Run it", ("goal", "pause", name): "Pause it"} if active else {}
-        actions |= {} if active else {("goal", "resume", name): "Resume it"}
-        chosen = self._choose(("goal", "show", name), actions)
-        if chosen == ("tasks",):
-            return self._tasks(lambda state: goals.tasks_by_goal(state).get(ref, []))
-        return self._do(chosen) if chosen else None
+        state = self._read_state()
+        rows: dict[TaskRef | str, str] = {}
+        for ref, goal in state.goals():
+            star = "*" if goal.current else " "
+            rows[ref] = f"{star} {ref.id}  {goal.status:<9}  {goal.name}"
+        rows["new"] = "  A new goal"
+        chosen = pick(self._terminal, "Goals", rows)
+        if isinstance(chosen, TaskRef):
+            self._show_goal(chosen, is_active=state.goal(chosen).status == "active")
+        elif chosen == "new":
+            self._perform(("goal", "create"))
 
-    def _projects(self) -> None:
+    def _show_goal(self, ref: TaskRef, *, is_active: bool) -> None:
+        action = self._choose(("goal", "show", str(ref)), _goal_actions(ref, is_active=is_active))
+        if action == _TASKS_OF_GOAL:
+            self._task_menu(lambda state: goals.tasks_by_goal(state).get(ref, []))
+        elif action:
+            self._perform(action)
+
+    def _project_menu(self) -> None:
         click.clear()
         registry = read_registry()
         if not registry.projects:
-            self._do(("project", "list"))
-        elif name := pick(self._terminal, "Projects", {n: f"{n}  {path}" for n, path in registry.projects.items()}):
-            options.use_project(self._terminal, name)
+            self._perform(("project", "list"))
+            return
+        rows = {name: f"{name}  {path}" for name, path in registry.projects.items()}
+        chosen = pick(self._terminal, "Projects", rows)
+        if chosen:
+            options.use_project(self._terminal, chosen)
 
     def _fetch(self) -> None:
         try:
             options.project(self._terminal, Access(online=True)).store.latest_tip()
         except NightcrewError as error:
             self._terminal.error(str(error))
-            self._linger()
+            self._wait_for_key()
 
-    def _offer(self, view: Words, actions: dict[Words, str]) -> None:
-        if chosen := self._choose(view, actions):
-            self._do(chosen)
+    def _offer(self, view: _Arguments, actions: _Actions) -> None:
+        """Run the command `view`, and then the action that the person chooses."""
+        action = self._choose(view, actions)
+        if action:
+            self._perform(action)
 
-    def _choose(self, view: Words, actions: dict[Words, str]) -> Words | None:
-        """Back comes first, so that a second Enter decides nothing."""
+    def _choose(self, view: _Arguments, actions: _Actions) -> _Arguments | None:
+        """Run the command `view`, and return the action that the person chooses beneath its output."""
         click.clear()
         self._invoke(view)
         self._terminal.say()
+        # Back comes first, so that a second Enter decides nothing.
         return pick(self._terminal, "Next", {(): "Back", **actions})
 
-    def _do(self, words: Words) -> None:
-        question = _QUESTIONS.get(words[-1])
-        try:
-            answer = [click.prompt(question, "", show_default=False, prompt_suffix=" ")] if question else []
-        except click.Abort:
-            return
-        self._invoke([*words, *answer])
-        self._linger()
+    def _perform(self, action: _Arguments) -> None:
+        """Run the action's command, after asking for the value that it lacks."""
+        arguments = list(action)
+        question = _QUESTIONS.get(action[-1])
+        if question:
+            try:
+                arguments.append(click.prompt(question, "", show_default=False, prompt_suffix=" "))
+            except click.Abort:
+                # Ctrl-C at the question only goes back to the menu.
+                return
+        self._invoke(arguments)
+        self._wait_for_key()
 
-    def _linger(self) -> None:
+    def _wait_for_key(self) -> None:
         self._terminal.say()
         pick(self._terminal, "Done", {"": "Go on"})
 
 
+def _needing_a_person(state: State) -> list[TaskRef]:
+    return [ref for ref, task in state.tasks() if task.needs_person]
+
+
 def _open_first(state: State) -> list[TaskRef]:
-    return sorted(dict(state.tasks()), key=lambda ref: state[ref].status in CLOSED)
+    """Return all tasks, with the closed ones last."""
+    refs = [ref for ref, _ in state.tasks()]
+    return sorted(refs, key=lambda ref: state[ref].status in CLOSED)
 
 
-def _actions(ref: TaskRef, task: Task) -> dict[Words, str]:
-    name, actions = str(ref), dict[Words, str]()
+def _goal_actions(ref: TaskRef, *, is_active: bool) -> _Actions:
+    name = str(ref)
+    actions: _Actions = {_TASKS_OF_GOAL: "Its tasks", ("goal", "switch", name): "Make it current"}
+    if is_active:
+        actions["run", "--goal", name] = "Run it"
+        actions["goal", "pause", name] = "Pause it"
+    else:
+        actions["goal", "resume", name] = "Resume it"
+    return actions
+
+
+def _task_actions(ref: TaskRef, task: Task) -> _Actions:
+    name = str(ref)
+    actions: _Actions = {}
     if task.status == Status.NEEDS_REVIEW and not task.awaits_merge:
-        actions |= {("task", "approve", name): "Approve it", ("task", "reject", name, "--reason"): "Reject it"}
+        actions["task", "approve", name] = "Approve it"
+        actions["task", "reject", name, "--reason"] = "Reject it"
     elif task.needs_person and not task.awaits_merge:
-        actions[("task", "retry", name, "--answer")] = "Retry it"
+        actions["task", "retry", name, "--answer"] = "Retry it"
     if takeable(task):
-        actions |= {("run", "--task", name): "Run it", ("task", "why", name): "Ask what keeps it"}
-    return actions | {
-        ("task", "status", name, "--set", each): f"Set it to {each}" for each in BY_HAND.get(task.status, ())
-    }
+        actions["run", "--task", name] = "Run it"
+        actions["task", "why", name] = "Ask what keeps it"
+    for status in BY_HAND.get(task.status, ()):
+        actions["task", "status", name, "--set", status] = f"Set it to {status}"
+    return actions

@@ -1,4 +1,4 @@
-"""`nightcrew demo`"""
+"""This module defines `nightcrew demo`."""
 
 import tempfile
 from pathlib import Path
@@ -34,7 +34,7 @@ def command(terminal: Terminal, agent: str, keep: bool) -> int:
     """
     folder = Path(tempfile.mkdtemp(prefix="nightcrew-demo-")).resolve()
     try:
-        return _show(terminal, folder, agent)
+        return _build_plan_and_run(terminal, folder, agent)
     finally:
         if keep:
             terminal.say(f"\nThe repository is kept. Look around in {folder / demo.NAME}")
@@ -43,7 +43,7 @@ def command(terminal: Terminal, agent: str, keep: bool) -> int:
             terminal.say(Styled("\nThe repository and its logs are removed; --keep leaves them.", "dim"))
 
 
-def _show(terminal: Terminal, folder: Path, agent: str) -> int:
+def _build_plan_and_run(terminal: Terminal, folder: Path, agent: str) -> int:
     environ = demo.build(folder, agent, terminal.environ)
     project = options.project(terminal, Access(online=True, as_bot=True), environ=environ)
     names = project.components.names
@@ -51,7 +51,8 @@ def _show(terminal: Terminal, folder: Path, agent: str) -> int:
     if agent == demo.SCRIPTED:
         terminal.say("The agent is scripted: it replays prepared edits. Git, the tests and the judge are real.")
     terminal.say(Styled("\n$ nightcrew plan", "cyan"))
-    if exit_code := plan_and_report(terminal, project, names):
+    exit_code = plan_and_report(terminal, project, names)
+    if exit_code:
         return exit_code
     terminal.say(Styled("\n$ nightcrew run", "cyan"))
     exit_code = run_and_report(terminal, project, Scope(names))

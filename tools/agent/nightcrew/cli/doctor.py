@@ -1,4 +1,4 @@
-"""`nightcrew doctor`"""
+"""This module defines `nightcrew doctor`."""
 
 from textwrap import indent
 
@@ -16,24 +16,31 @@ from nightcrew.flows.setup.doctor import examine
 from nightcrew.model.text import counted
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
+_STATUS_WIDTH = 8
+_NAME_WIDTH = 12
 
 
-class _Quiet:
-    """The findings are the progress."""
+class _WarningsOnly:
+    """This observer shows only warnings, since the findings are the progress."""
 
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
 
     def warn(self, message: str) -> None:
+        """Log the warning."""
         self._terminal.warn(message)
 
-    def changed(self, activity: Activity) -> None: ...
+    def changed(self, activity: Activity) -> None:
+        """Show nothing."""
 
-    def left(self, activity: Activity) -> None: ...
+    def left(self, activity: Activity) -> None:
+        """Show nothing."""
 
-    def info(self, message: str, **fields: object) -> None: ...
+    def info(self, message: str, **fields: object) -> None:
+        """Show nothing."""
 
-    def quote(self, text: str) -> None: ...
+    def quote(self, text: str) -> None:
+        """Show nothing."""
 
 
 @click.command("doctor")
@@ -52,23 +59,33 @@ def command(terminal: Terminal, /, no_gates: bool, local: bool) -> int:
       nightcrew doctor --no-gates
     """
 
-    def start() -> RunContext:
-        return RunContext(options.project(terminal, Access(local=local, online=True)), _Quiet(terminal))
+    def open_context() -> RunContext:
+        project = options.project(terminal, Access(local=local, online=True))
+        return RunContext(project, _WarningsOnly(terminal))
 
-    found = []
-    for name, finding in examine(terminal.environ, start, gates=not no_gates):
-        found.append({"name": name, **finding._asdict()})
+    checks = []
+    failures = 0
+    for name, finding in examine(terminal.environ, open_context, gates=not no_gates):
+        checks.append({"name": name, **finding._asdict()})
+        if finding.status == "failed":
+            failures += 1
         if not terminal.wants_json:
             _show(terminal, name, finding)
-    failures = sum(each["status"] == "failed" for each in found)
     exit_code = NeedsPerson.exit_code if failures else 0
     if terminal.wants_json:
-        terminal.json({"checks": found, "exit_code": exit_code})
+        terminal.json({"checks": checks, "exit_code": exit_code})
+    elif failures:
+        terminal.say(Styled(f"{counted(failures, 'check')} failed.", "bold"))
     else:
-        terminal.say(Styled(f"{counted(failures, 'check')} failed." if failures else "Ready.", "bold"))
+        terminal.say(Styled("Ready.", "bold"))
     return exit_code
 
 
 def _show(terminal: Terminal, name: str, finding: Finding) -> None:
-    text = finding.detail + (f"\nFix: {finding.fix}" if finding.fix else "")
-    terminal.say(Styled(f"{finding.status:8}", _COLOURS[finding.status]), f"{name:12}", indent(text, " " * 20).lstrip())
+    text = finding.detail
+    if finding.fix:
+        text += f"\nFix: {finding.fix}"
+    # Later lines start beneath the first one's text.
+    aligned = indent(text, " " * (_STATUS_WIDTH + _NAME_WIDTH)).lstrip()
+    status = Styled(finding.status.ljust(_STATUS_WIDTH), _COLOURS[finding.status])
+    terminal.say(status, name.ljust(_NAME_WIDTH), aligned)

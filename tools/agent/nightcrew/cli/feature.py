@@ -1,4 +1,4 @@
-"""`nightcrew feature`"""
+"""This module defines `nightcrew feature`, which has the subcommands of `nightcrew task`."""
 
 import click
 

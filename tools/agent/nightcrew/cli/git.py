@@ -1,4 +1,4 @@
-"""`nightcrew git`"""
+"""This module defines `nightcrew git`."""
 
 import click
 
@@ -25,7 +25,8 @@ def command(terminal: Terminal, task: str, commit: str | None, local: bool) -> N
     Example:
       nightcrew git --task web-3
     """
-    ref, record = link(options.project(terminal, Access(local=local, online=True)), task, commit, terminal.warn)
+    project = options.project(terminal, Access(local=local, online=True))
+    ref, record = link(project, task, commit, terminal.warn)
     if terminal.wants_json:
         terminal.json({"component": ref.component, "task": ref.id, **record.model_dump(mode="json")})
     else:

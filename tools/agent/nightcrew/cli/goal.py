@@ -1,4 +1,4 @@
-"""`nightcrew goal`"""
+"""This module defines `nightcrew goal` and its subcommands."""
 
 from typing import Any
 
@@ -52,10 +52,14 @@ def create(
     name = arguments.one_name(text, fields["name"], "goal")
     if name is None and not terminal.is_interactive:
         raise NeedsPerson('Name the goal: `nightcrew goal create --name "..."`.')
-    state, ref = flow.create(project, component, fields | {"name": click.prompt("The goal") if name is None else name})
+    if name is None:
+        name = click.prompt("The goal")
+    state, ref = flow.create(project, component, fields | {"name": name})
     if not terminal.wants_json:
         terminal.say("Created ", Styled(ref.id, "bold"), f", now the current goal: {state.goal(ref).name}")
-    if plan or (plan is None and terminal.is_interactive and click.confirm("Have the agent plan it now?")):
+    if plan is None and terminal.is_interactive:
+        plan = click.confirm("Have the agent plan it now?")
+    if plan:
         return _plan(terminal, project, ref)
     if terminal.wants_json:
         terminal.json(_as_json(project, state, ref))
@@ -77,18 +81,22 @@ def plan_(terminal: Terminal, name: str | None, local: bool) -> int:
       nightcrew goal plan goal-2
     """
     project = options.project(terminal, Access(local=local, online=True))
-    return _plan(terminal, project, goals.find(project.sync.start_writing(), name))
+    state = project.sync.start_writing()
+    return _plan(terminal, project, goals.find(state, name))
 
 
 def _plan(terminal: Terminal, project: Project, ref: TaskRef) -> int:
-    from nightcrew.cli.plan import report  # Planning is slow to import.
+    """Plan a goal, report the plan, and return the exit code."""
+    # Planning is slow to import.
+    from nightcrew.cli.plan import report
     from nightcrew.cli.watching import watching
     from nightcrew.flows.plan.flow import plan_goal
     from nightcrew.flows.runtime.context import RunContext
 
     with watching(terminal) as observer:
-        summary = plan_goal(run := RunContext(project, observer), ref)
-    return report(terminal, run, summary, [], _as_json(project, project.sync.view(), ref))
+        context = RunContext(project, observer)
+        summary = plan_goal(context, ref)
+    return report(terminal, context, summary, started=[], goal=_as_json(project, project.sync.view(), ref))
 
 
 @command.command("list")
@@ -105,16 +113,18 @@ def list_(terminal: Terminal, archived: bool, local: bool) -> None:
     """
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    found = board.goal_facts(state, specs.steps(project, state))
-    shown = [each for each in found if archived or each["status"] != "archived"]
+    all_goals = board.goal_facts(state, specs.steps(project, state))
     if terminal.wants_json:
-        terminal.json({"goals": found})
-    elif found:
-        terminal.table([board.goal_row(each) for each in shown])
-        if len(shown) < len(found):
-            terminal.say(Styled(f"{len(found) - len(shown):,} archived: --all shows them.", "dim"))
-    else:
+        terminal.json({"goals": all_goals})
+        return
+    if not all_goals:
         terminal.say("No goals. `nightcrew goal create` makes one.")
+        return
+    shown = [goal for goal in all_goals if archived or goal["status"] != "archived"]
+    terminal.table([board.goal_row(goal) for goal in shown])
+    hidden = len(all_goals) - len(shown)
+    if hidden:
+        terminal.say(Styled(f"{hidden:,} archived: --all shows them.", "dim"))
 
 
 @command.command()
@@ -131,19 +141,23 @@ def show(terminal: Terminal, name: str | None, local: bool) -> None:
     """
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    facts = _as_json(project, state, ref := goals.find(state, name))
+    ref = goals.find(state, name)
+    facts = _as_json(project, state, ref)
     if terminal.wants_json:
         terminal.json(facts)
         return
-    goal, tasks = state.goal(ref), goals.tasks_by_goal(state)[ref]
+    goal = state.goal(ref)
+    current = ", current" if goal.current else ""
     terminal.say(Styled(f"{ref.id}  {goal.name}", "bold"))
-    terminal.say(f"{goal.status}{', current' * goal.current}, {goal.priority}  ", *board.bar(facts["progress"]))
+    terminal.say(f"{goal.status}{current}, {goal.priority}  ", *board.bar(facts["progress"]))
     board.section(terminal, "Description", goal.description)
     board.section(terminal, "Reason", goal.reason)
-    terminal.say(
-        "\n", Styled("Tasks", "bold") if tasks else f"No tasks yet. `nightcrew goal plan {ref.id}` makes some."
-    )
-    board.show(terminal, ((each, state[each]) for each in tasks), "  ")
+    task_refs = goals.tasks_by_goal(state)[ref]
+    if task_refs:
+        terminal.say("\n", Styled("Tasks", "bold"))
+        board.show(terminal, [(task_ref, state[task_ref]) for task_ref in task_refs], "  ")
+    else:
+        terminal.say(f"\nNo tasks yet. `nightcrew goal plan {ref.id}` makes some.")
 
 
 @command.command()
@@ -161,13 +175,16 @@ def switch(terminal: Terminal, name: str | None, local: bool) -> None:
     project = options.project(terminal, Access(local=local, online=True))
     if not name:
         state = project.sync.view()
-        open_ones = ((ref, goal) for ref, goal in state.goals() if goal.status not in ("completed", "archived"))
-        choices = {str(ref): f"{ref.id}  {goal.name}" for ref, goal in open_ones}
+        open_goals = [(ref, goal) for ref, goal in state.goals() if goal.status not in ("completed", "archived")]
+        choices = {str(ref): f"{ref.id}  {goal.name}" for ref, goal in open_goals}
         name = picker.pick_name(terminal, "goal", choices, str(state.current_goal()))
-    _report(terminal, project, *flow.switch(project, name))
+    state, ref = flow.switch(project, name)
+    _report(terminal, project, state, ref)
 
 
 def _add_move(verb: str, status: GoalStatus, summary: str) -> None:
+    """Add the subcommand `verb`, which gives a goal that status."""
+
     @command.command(verb, help=f"{summary}\n\n\b\nExample:\n  nightcrew goal {verb} goal-2")
     @arguments.goal
     @click.option("--reason", default="", metavar="TEXT", help="Why.")
@@ -176,7 +193,8 @@ def _add_move(verb: str, status: GoalStatus, summary: str) -> None:
     @click.pass_obj
     def move(terminal: Terminal, name: str | None, reason: str, local: bool) -> None:
         project = options.project(terminal, Access(local=local, online=True))
-        _report(terminal, project, *flow.move(project, name, status, reason, terminal.warn))
+        state, ref = flow.move(project, name, status, reason, terminal.warn)
+        _report(terminal, project, state, ref)
 
 
 _add_move("pause", "paused", "Keep runs from a goal's tasks.")
@@ -191,9 +209,10 @@ def _report(terminal: Terminal, project: Project, state: State, ref: TaskRef) ->
     if terminal.wants_json:
         terminal.json(_as_json(project, state, ref))
     else:
-        terminal.say(Styled(ref.id, "bold"), f" is {goal.status}{' and current' * goal.current}: {goal.name}")
+        current = " and current" if goal.current else ""
+        terminal.say(Styled(ref.id, "bold"), f" is {goal.status}{current}: {goal.name}")
 
 
 def _as_json(project: Project, state: State, ref: TaskRef) -> dict[str, Any]:
-    facts = board.goal_facts(state, specs.steps(project, state))
-    return next(each for each in facts if (each["component"], each["id"]) == ref)
+    all_goals = board.goal_facts(state, specs.steps(project, state))
+    return next(goal for goal in all_goals if TaskRef(goal["component"], goal["id"]) == ref)

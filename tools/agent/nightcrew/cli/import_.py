@@ -1,4 +1,4 @@
-"""`nightcrew import`"""
+"""This module defines `nightcrew import`."""
 
 from pathlib import Path
 
@@ -8,10 +8,10 @@ from nightcrew.cli import board, options
 from nightcrew.cli.styles import Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
-from nightcrew.flows.steer.importing import import_tasks
+from nightcrew.flows.steer.importing import Import, import_tasks
 from nightcrew.model.text import counted
 
-_LISTED = 20
+_MOST_LISTED = 20
 
 
 @click.command("import")
@@ -33,23 +33,37 @@ def command(terminal: Terminal, path: Path, component: str | None, dry_run: bool
       nightcrew import .taskmaster/tasks/tasks.json --component web --dry-run
     """
     project = options.project(terminal, Access(local=local, online=not dry_run))
-    done = import_tasks(project, path, component, dry_run=dry_run)
-    figures = done.figures
+    imported = import_tasks(project, path, component, dry_run=dry_run)
     if terminal.wants_json:
-        changes = {"added": [board.as_json(*each) for each in done.added], "already_there": list(map(str, done.known))}
-        terminal.json(
-            {"format": done.source.format, **figures, **changes, "not_carried": done.notes, "dry_run": dry_run}
-        )
-        return
-    edges = f"{figures['dependencies']:,} dependenc{'y' if figures['dependencies'] == 1 else 'ies'}"
-    terminal.say(
-        f"Read as {done.source.format}: {counted(figures['tasks'], 'task')}, {figures['done']:,} done, {edges}."
-    )
-    known = f" ({len(done.known):,} had been imported already)" if done.known else ""
-    terminal.say(Styled(f"{'Would add' if dry_run else 'Added'} {counted(len(done.added), 'task')}", "bold"), known)
-    shown = done.added if dry_run else done.added[:_LISTED]
+        terminal.json(_as_json(imported, dry_run=dry_run))
+    else:
+        _show(terminal, imported, dry_run=dry_run)
+
+
+def _as_json(imported: Import, *, dry_run: bool) -> dict[str, object]:
+    return {
+        "format": imported.source.format,
+        **imported.figures,
+        "added": board.list_as_json(imported.added),
+        "already_there": list(map(str, imported.known)),
+        "not_carried": imported.notes,
+        "dry_run": dry_run,
+    }
+
+
+def _show(terminal: Terminal, imported: Import, *, dry_run: bool) -> None:
+    figures = imported.figures
+    tasks = counted(figures["tasks"], "task")
+    dependencies = "1 dependency" if figures["dependencies"] == 1 else f"{figures['dependencies']:,} dependencies"
+    terminal.say(f"Read as {imported.source.format}: {tasks}, {figures['done']:,} done, {dependencies}.")
+
+    verb = "Would add" if dry_run else "Added"
+    known = f" ({len(imported.known):,} had been imported already)" if imported.known else ""
+    terminal.say(Styled(f"{verb} {counted(len(imported.added), 'task')}", "bold"), known)
+    shown = imported.added if dry_run else imported.added[:_MOST_LISTED]
     board.show(terminal, shown, "  ")
-    if len(shown) < len(done.added):
-        terminal.say(f"  and {len(done.added) - len(shown):,} more: see `nightcrew task list`")
-    if done.notes:
-        terminal.say(Styled("Not carried over", "bold"), *(f"\n  {note}" for note in done.notes))
+    hidden = len(imported.added) - len(shown)
+    if hidden:
+        terminal.say(f"  and {hidden:,} more: see `nightcrew task list`")
+    if imported.notes:
+        board.listing(terminal, Styled("Not carried over", "bold"), imported.notes)

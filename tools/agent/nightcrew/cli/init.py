@@ -1,4 +1,4 @@
-"""`nightcrew init`"""
+"""This module defines `nightcrew init`."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,18 +6,17 @@ from pathlib import Path
 import click
 from pydantic import ValidationError
 
-from nightcrew.cli import options
-from nightcrew.cli.styles import Part, Styled
+from nightcrew.cli import board, options
+from nightcrew.cli.styles import Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.config.agent_selector import AgentSelector
 from nightcrew.config.settings import CLIS
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.setup import init_record as record
-from nightcrew.flows.setup import workspace as projects
+from nightcrew.flows.setup import init_record, workspace
 from nightcrew.flows.setup.init import Initialised, find_forge, init
 from nightcrew.flows.setup.init_record import Choices, Record
 from nightcrew.flows.setup.workflows import secret_keys
-from nightcrew.model import layout, reading
+from nightcrew.model import layout
 from nightcrew.model.text import counted
 from nightcrew.system.git.repository import Repository
 
@@ -26,8 +25,10 @@ _FORGES = {"github": "GitHub", "forgejo": "Forgejo", "gitea": "Gitea", "": "none
 
 
 @click.command("init")
-@click.option("--agent", type=click.Choice(_AGENTS, False), help="The agent CLI.  [default: cursor]")
-@click.option("--forge", type=click.Choice(["github", "forgejo", "gitea"], False), help="If it is not found.")
+@click.option("--agent", type=click.Choice(_AGENTS, case_sensitive=False), help="The agent CLI.  [default: cursor]")
+@click.option(
+    "--forge", type=click.Choice(["github", "forgejo", "gitea"], case_sensitive=False), help="If it is not found."
+)
 @click.option("--runs-on", metavar="LABEL", help="The runner's label.  [default: ubuntu-latest]")
 @click.option("--image", metavar="IMAGE", help="A container image for the jobs.")
 @click.option("--schedule/--no-schedule", default=None, help="Plan weekly, and develop every two hours.")
@@ -48,27 +49,27 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
     Example:
       nightcrew init --runs-on docker --image node:22-bookworm --schedule
     """
-    if not (repository := projects.repository_here(terminal.environ)):
-        _show_workspace(terminal, projects.set_up_workspace())
+    repository = workspace.repository_here(terminal.environ)
+    if not repository:
+        _show_workspace(terminal, workspace.set_up_workspace())
         return
     given = {name: value for name, value in flags.items() if value is not None}
     values = Record.read(repository.root).choices.model_dump() | given
-    values["forge"] = values["forge"] or find_forge(repository, terminal.environ)
-    first_time = not (repository.root / record.PATH).exists()
+    if not values["forge"]:
+        values["forge"] = find_forge(repository, terminal.environ)
+    first_time = not (repository.root / init_record.PATH).exists()
     if first_time and not yes and terminal.is_interactive:
         values |= _ask(values, given, has_config=(repository.root / layout.CONFIG).exists())
-    choices = _checked(values)
-    done = init(repository, choices, force=force, typed=given.keys())
-    for warning in done.warnings:
+    choices = _validated(values)
+    result = init(repository, choices, force=force, typed=given.keys())
+    for warning in result.warnings:
         terminal.warn(warning)
     if terminal.wants_json:
-        components = [{"name": each.name, "path": each.path, "test": each.test} for each in done.components]
-        found = {"components": components, "forge": choices.forge or None, "workflows": done.folder}
-        terminal.json(found | asdict(done.changes))
-    else:
-        _show(terminal, done, choices)
-        if first_time or "agent" in given:
-            _show_next_steps(terminal, done, repository)
+        terminal.json(_as_json(result, choices))
+        return
+    _show(terminal, result, choices)
+    if first_time or "agent" in given:
+        _show_next_steps(terminal, result, repository)
 
 
 def _show_workspace(terminal: Terminal, defaults: Path) -> None:
@@ -80,9 +81,10 @@ def _show_workspace(terminal: Terminal, defaults: Path) -> None:
 
 
 def _ask(values: dict[str, object], given: dict[str, object], *, has_config: bool) -> dict[str, object]:
+    """Ask for the choices that matter here and that no option gave, and return the answers."""
     answers: dict[str, object] = {}
     if "agent" not in given and not has_config:
-        answers["agent"] = click.prompt("Which agent?", "cursor", type=click.Choice(_AGENTS, False))
+        answers["agent"] = click.prompt("Which agent?", "cursor", type=click.Choice(_AGENTS, case_sensitive=False))
     if values["forge"] in ("forgejo", "gitea") and "runs_on" not in given:
         answers["runs_on"] = click.prompt("Which label does your runner have?", default=values["runs_on"])
     if values["forge"] and "schedule" not in given:
@@ -90,41 +92,61 @@ def _ask(values: dict[str, object], given: dict[str, object], *, has_config: boo
     return answers
 
 
-def _checked(values: dict[str, object]) -> Choices:
+def _validated(values: dict[str, object]) -> Choices:
+    """Return the values as choices, or name the first option that is wrong."""
     try:
         return Choices.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
+        option = "--" + str(first["loc"][0]).replace("_", "-")
         # The value is left out, since it may hold a token.
-        why = reading.complaint(first).rpartition(", but ")[2]
-        raise NeedsPerson(f"--{str(first['loc'][0]).replace('_', '-')} cannot be used: {why}") from None
+        why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise NeedsPerson(f"{option} cannot be used: {why[0].lower()}{why[1:]}.") from None
 
 
-def _show(terminal: Terminal, done: Initialised, choices: Choices) -> None:
+def _as_json(result: Initialised, choices: Choices) -> dict[str, object]:
+    components = [
+        {"name": component.name, "path": component.path, "test": component.test} for component in result.components
+    ]
+    return {
+        "components": components,
+        "forge": choices.forge or None,
+        "workflows": result.folder,
+        **asdict(result.changes),
+    }
+
+
+def _show(terminal: Terminal, result: Initialised, choices: Choices) -> None:
     terminal.say(Styled("Components", "bold"))
-    rows: list[list[Part]] = [[each.name, each.path, each.test or "no test command"] for each in done.components]
+    rows = [[component.name, component.path, component.test or "no test command"] for component in result.components]
     terminal.table(rows, "  ")
-    terminal.say(Styled("Forge: ", "bold"), f"{_FORGES[choices.forge]}, with workflows in {done.folder}")
-    for heading, names in (("Wrote", done.changes.written), ("Removed", done.changes.removed)):
-        vendored = sum(name.startswith(f"{layout.VENDORED}/") for name in names)
-        lines = [name for name in names if not name.startswith(f"{layout.VENDORED}/")]
-        lines += [f"{layout.VENDORED}/ ({counted(vendored, 'file')})"] if vendored else []
-        if lines:
-            terminal.say(Styled(heading, "bold"), *(f"\n  {line}" for line in lines))
-    if done.changes.kept:
-        terminal.say(Styled("Kept, since you edited them", "bold"), *(f"\n  {name}" for name in done.changes.kept))
+    terminal.say(Styled("Forge: ", "bold"), f"{_FORGES[choices.forge]}, with workflows in {result.folder}")
+    changes = result.changes
+    _show_files(terminal, "Wrote", changes.written)
+    _show_files(terminal, "Removed", changes.removed)
+    if changes.kept:
+        board.listing(terminal, Styled("Kept, since you edited them", "bold"), changes.kept)
         terminal.say(Styled("To have one written again, delete it. --force overwrites them all.", "dim"))
-    elif not done.changes.written:
+    elif not changes.written:
         terminal.say("Everything is up to date.")
 
 
-def _show_next_steps(terminal: Terminal, done: Initialised, repository: Repository) -> None:
-    keys = secret_keys(AgentSelector(done.settings).main, repository.root)
-    steps = [
-        f"Read {layout.CONFIG}, and list what you want in tasks.md.",
-        "Commit and push.",
-        *([f"Set {keys[0]}: in your shell, and for CI as a secret of the repository."] if keys else []),
-        "Run `nightcrew doctor`.",
-        'Run `nightcrew plan && nightcrew run`, or start the workflow "AI Agent - Planning".',
-    ]
-    terminal.say(Styled("Next", "bold"), *(f"\n  {number}. {step}" for number, step in enumerate(steps, 1)))
+def _show_files(terminal: Terminal, heading: str, names: list[str]) -> None:
+    """List the files, with one line for all those of the vendored copy."""
+    vendored_folder = f"{layout.VENDORED}/"
+    lines = [name for name in names if not name.startswith(vendored_folder)]
+    vendored_count = len(names) - len(lines)
+    if vendored_count:
+        lines.append(f"{vendored_folder} ({counted(vendored_count, 'file')})")
+    if lines:
+        board.listing(terminal, Styled(heading, "bold"), lines)
+
+
+def _show_next_steps(terminal: Terminal, result: Initialised, repository: Repository) -> None:
+    steps = [f"Read {layout.CONFIG}, and list what you want in tasks.md.", "Commit and push."]
+    keys = secret_keys(AgentSelector(result.settings).main, repository.root)
+    if keys:
+        steps.append(f"Set {keys[0]}: in your shell, and for CI as a secret of the repository.")
+    steps.append("Run `nightcrew doctor`.")
+    steps.append('Run `nightcrew plan && nightcrew run`, or start the workflow "AI Agent - Planning".')
+    board.listing(terminal, Styled("Next", "bold"), [f"{number}. {step}" for number, step in enumerate(steps, 1)])

@@ -1,6 +1,7 @@
-"""`nightcrew logs`"""
+"""This module defines `nightcrew logs`."""
 
 import heapq
+from collections.abc import Iterable
 
 import click
 
@@ -12,6 +13,10 @@ from nightcrew.model.event import Event
 from nightcrew.model.task import read_status
 from nightcrew.model.text import one_line
 from nightcrew.store import history
+
+_LONGEST_DETAIL = 60
+# A stored event leaves these keys out while they are empty, but a program should be able to count on them.
+_EMPTY_FIELDS: dict[str, object] = {"task": "", "old_status": None, "new_status": None, "details": {}}
 
 
 @click.command("logs")
@@ -40,30 +45,55 @@ def command(
     """
     project = options.project(terminal, Access(local=local))
     ref = project.sync.view().find(task) if task else None
-    names = [ref.component] if ref else project.components.select(component) if component else []
-    action = action and str(read_status(action))
+    names = []
+    if ref:
+        names = [ref.component]
+    elif component:
+        names = project.components.select(component)
+    if action:
+        # An action may be spelled as freely as a status: "Status-Change" is status_change.
+        action = str(read_status(action))
+
+    def matches(event: Event) -> bool:
+        if action is not None and event.action != action:
+            return False
+        if ref and event.task != ref.id:
+            return False
+        return not operator or event.operator.casefold() == operator.casefold()
+
     events = history.events(project.store, project.store.last_known_tip(), names, terminal.warn)
-    matching = (
-        (event.time, place, name, event)
-        for place, (name, event) in enumerate(events)
-        if action in (None, event.action) and (not ref or event.task == ref.id)
-        if not operator or event.operator.casefold() == operator.casefold()
-    )
-    newest = heapq.nlargest(limit, matching) if limit else sorted(matching, reverse=True)
+    newest = _newest(((name, event) for name, event in events if matches(event)), limit)
     if terminal.wants_json:
-        blank: dict[str, object] = {"task": "", "old_status": None, "new_status": None, "details": {}}
-        terminal.json({"logs": [{"component": n, **blank, **event.model_dump(mode="json")} for *_, n, event in newest]})
+        rows = [{"component": name, **_EMPTY_FIELDS, **event.model_dump(mode="json")} for name, event in newest]
+        terminal.json({"logs": rows})
     elif newest:
-        terminal.table([_row(name, event) for *_, name, event in newest], cut=False)
+        terminal.table([_row(name, event) for name, event in newest], cut=False)
+    elif action or operator or task:
+        terminal.say("No events match.")
     else:
-        terminal.say("No events" + (" match." if action or operator or task else " yet."))
+        terminal.say("No events yet.")
+
+
+def _newest(events: Iterable[tuple[str, Event]], limit: int) -> list[tuple[str, Event]]:
+    """Return the newest events first, or all with a limit of 0. Of two at one time, the later line is the newer."""
+    sortable = ((event.time, position, name, event) for position, (name, event) in enumerate(events))
+    newest = heapq.nlargest(limit, sortable) if limit else sorted(sortable, reverse=True)
+    return [(name, event) for _, _, name, event in newest]
 
 
 def _row(component: str, event: Event) -> list[Part]:
-    move = " → ".join(filter(None, (event.old_status, event.new_status)))
-    simple = ((key, value) for key, value in event.details.items() if value and not isinstance(value, list | dict))
-    details = (
-        key.replace("_", " ") + ("" if value is True else f": {one_line(str(value), 60)}") for key, value in simple
-    )
     when = Styled(f"{event.time.astimezone():%Y-%m-%d %H:%M}", "dim")
-    return [when, event.operator, event.action, event.task or component, ", ".join(filter(None, (move, *details)))]
+    return [when, event.operator, event.action, event.task or component, _describe(event)]
+
+
+def _describe(event: Event) -> str:
+    """Return an event's change of status and its simple details, on one line."""
+    move = " → ".join(filter(None, (event.old_status, event.new_status)))
+    notes = [move]
+    for key, value in event.details.items():
+        label = key.replace("_", " ")
+        if value is True:
+            notes.append(label)
+        elif value and not isinstance(value, list | dict):
+            notes.append(f"{label}: {one_line(str(value), _LONGEST_DETAIL)}")
+    return ", ".join(filter(None, notes))

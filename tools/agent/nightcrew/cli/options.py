@@ -1,4 +1,4 @@
-"""What many commands share: their common options, and the way to the project."""
+"""This module holds the options that many commands share, and opens the project that they name."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from nightcrew.model.task import Status, read_status
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# These options stand for a key of the config.
 _SETTINGS: dict[str, Key] = {
     "model": ("agent", "model"),
     "max_iterations": ("limits", "max_iterations"),
@@ -23,6 +24,7 @@ _SETTINGS: dict[str, Key] = {
 
 
 def _note_json(context: click.Context, _: click.Parameter, value: bool) -> None:
+    """Tell the terminal of --json. The option is eager, so that an error in another one is JSON too."""
     context.obj.wants_json = value
 
 
@@ -37,6 +39,7 @@ json = click.option(
 
 
 def use_project(terminal: Terminal, name: str) -> None:
+    """Point the terminal's environment at a registered project, for all that follows."""
     registry = read_registry()
     terminal.environ = {**terminal.environ, "PROJECT_ROOT": str(registry.folder(registry.named(name)))}
 
@@ -47,35 +50,51 @@ def _note_project(context: click.Context, _: click.Parameter, name: str | None) 
 
 
 def local(command: F) -> F:
-    """The options that say where the state is."""
-    command = click.option("--local", is_flag=True, help="Use the local branch. Nothing is fetched or pushed.")(command)
-    how: dict[str, Any] = {"expose_value": False, "callback": _note_project, "shell_complete": arguments.projects}
-    return click.option("--project", metavar="NAME", help="A registered project.", **how)(command)
+    """Add --local and --project, which say where the state is."""
+    local_option = click.option("--local", is_flag=True, help="Use the local branch. Nothing is fetched or pushed.")
+    project_option = click.option(
+        "--project",
+        metavar="NAME",
+        help="A registered project.",
+        expose_value=False,
+        callback=_note_project,
+        shell_complete=arguments.complete_project,
+    )
+    return project_option(local_option(command))
 
 
-def task(about: str, *, required: bool = False) -> Callable[[F], F]:
+def task(help_text: str, *, required: bool = False) -> Callable[[F], F]:
+    """Return the option --task, with this help text."""
     return click.option(
-        "--task", "--feature", metavar="ID", required=required, shell_complete=arguments.tasks, help=about
+        "--task", "--feature", metavar="ID", required=required, shell_complete=arguments.complete_task, help=help_text
     )
 
 
-def goal(about: str) -> Callable[[F], F]:
-    return click.option("--goal", metavar="GOAL", shell_complete=arguments.goals, help=about)
+def goal(help_text: str) -> Callable[[F], F]:
+    """Return the option --goal, with this help text."""
+    return click.option("--goal", metavar="GOAL", shell_complete=arguments.complete_goal, help=help_text)
 
 
 def status_named(text: str) -> Status:
-    if not text.strip() or (word := read_status(text)) not in set(Status):
+    """Return the status that a person typed, in any of its spellings."""
+    word = read_status(text)
+    if not text.strip() or word not in set(Status):
         raise NeedsPerson(f"There is no status {text}. The statuses are: {', '.join(Status)}.")
     return Status(word)
 
 
 chain = click.option("--chain", is_flag=True, help="In CI: start the workflows that come next.")
 component = click.option(
-    "--component", "-c", metavar="NAME", shell_complete=arguments.components, help="The component, by name or folder."
+    "--component",
+    "-c",
+    metavar="NAME",
+    shell_complete=arguments.complete_component,
+    help="The component, by name or folder.",
 )
 
 
 def agent(command: F) -> F:
+    """Add --model and --max-retries."""
     command = click.option("--max-retries", metavar="N", help="Attempts for one task or plan.")(command)
     return click.option("--model", metavar="ID", help="The agent's model.")(command)
 
@@ -86,7 +105,7 @@ def project(
     flags: Mapping[str, object] | None = None,
     environ: Mapping[str, str] | None = None,
 ) -> Project:
-    """`flags` are the options that stand for settings."""
+    """Open the project, and have the terminal mask its secrets. `flags` are the options that stand for settings."""
     settings = {_SETTINGS[name]: value for name, value in (flags or {}).items()}
     opened = open_project(environ or terminal.environ, access, settings, terminal.warn)
     terminal.secrets = opened.secrets

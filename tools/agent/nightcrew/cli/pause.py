@@ -1,4 +1,4 @@
-"""`nightcrew pause`"""
+"""This module defines `nightcrew pause`."""
 
 import click
 

@@ -1,6 +1,7 @@
-"""`nightcrew plan`"""
+"""This module defines `nightcrew plan`, and reports what planning came to."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,6 +10,7 @@ from nightcrew.cli import arguments, board, options
 from nightcrew.cli.styles import Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
+from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.chain import after_planning
 from nightcrew.flows.plan.flow import Planned, PlanSummary, plan
 from nightcrew.flows.project import Access, Project
@@ -17,6 +19,7 @@ from nightcrew.model.issue import LABEL
 from nightcrew.model.text import counted, one_line
 
 _IF_NEW = "If it is a new wish, use `nightcrew task create`."
+_LONGEST_NOTE = 400
 
 
 @click.command("plan")
@@ -47,40 +50,53 @@ def command(
 def plan_and_report(
     terminal: Terminal, project: Project, names: list[str], *, force: bool = False, chain: bool = False
 ) -> int:
+    """Plan these components, report the plans, and return the exit code."""
     with watching(terminal) as observer:
-        run = RunContext(project, observer)
-        summary = plan(run, names, force=force)
-        started = after_planning(run, names, stopped=summary.stop is not None) if chain else []
-        if summary.exit_code in (1, 2):
-            run.notifier.command_needs_person("plan", str(summary.stop or "A plan stayed invalid."), summary.exit_code)
-    return report(terminal, run, summary, started)
+        context = RunContext(project, observer)
+        summary = plan(context, names, force=force)
+        started = []
+        if chain:
+            started = after_planning(context, names, stopped=summary.stop is not None)
+        if summary.exit_code in (NightcrewError.exit_code, NeedsPerson.exit_code):
+            reason = str(summary.stop or "A plan stayed invalid.")
+            context.notifier.command_needs_person("plan", reason, summary.exit_code)
+    return report(terminal, context, summary, started)
 
 
 def report(
-    terminal: Terminal, run: RunContext, summary: PlanSummary, started: list[str], more: Mapping[str, Any] | None = None
+    terminal: Terminal,
+    context: RunContext,
+    summary: PlanSummary,
+    started: list[str],
+    goal: Mapping[str, Any] | None = None,
 ) -> int:
-    """`more` joins the JSON."""
-    project, names = run.project, [planned.component for planned in summary.plans]
-    logs = run.logs if run.logs.exists() else None
+    """Print the summary, and return the exit code.
+
+    `started` names the workflows that were started. `goal` is the JSON of the goal, if one was planned.
+    """
+    logs = context.logs if context.logs.exists() else None
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
-        terminal.json(
-            {
-                **(more or {}),
-                "plans": list(map(_as_json, summary.plans)),
-                "repairs": [board.as_json(*each) for each in summary.repairs],
-                "reopened": [board.as_json(*each) for each in summary.reopened],
-                "passed_over": [{"number": issue.number, "title": issue.title} for issue in summary.passed_over],
-                "started": started,
-                "stopped": str(summary.stop) if summary.stop else None,
-                "logs": logs,
-                "exit_code": summary.exit_code,
-            }
-        )
+        terminal.json({**(goal or {}), **_summary_json(summary, started, logs)})
         return summary.exit_code
     for planned in summary.plans:
-        _report(terminal, project, planned)
+        _show_plan(terminal, context.project, planned)
+    _show_other_changes(terminal, summary)
+    if started:
+        terminal.say(f"Started: {', '.join(started)}")
+    elif summary.repairs or summary.reopened or any(planned.merged.added for planned in summary.plans):
+        next_command = "nightcrew run"
+        if len(summary.plans) == 1 and not goal:
+            next_command += f" {summary.plans[0].component}"
+        terminal.say(f"Next: `{next_command}` does them.")
+    if logs:
+        terminal.say(Styled(f"Logs: {logs}", "dim"))
+    return summary.exit_code
+
+
+def _show_other_changes(terminal: Terminal, summary: PlanSummary) -> None:
+    """Show what planning did or saw without an agent."""
     if summary.repairs:
         terminal.say(Styled("Repair tasks for what is red", "bold"))
         board.show(terminal, summary.repairs, "  ")
@@ -90,17 +106,10 @@ def report(
     if summary.passed_over:
         terminal.say(Styled(f"Maintainers' issues passed over for lack of the label {LABEL}", "bold"))
         terminal.table([[f"#{issue.number}", issue.title] for issue in summary.passed_over], "  ")
-    if started:
-        terminal.say(f"Started: {', '.join(started)}")
-    elif summary.repairs or summary.reopened or any(planned.merged.added for planned in summary.plans):
-        terminal.say("Next: `nightcrew run", f" {names[0]}" if len(names) == 1 and not more else "", "` does them.")
-    if logs:
-        terminal.say(Styled(f"Logs: {logs}", "dim"))
-    return summary.exit_code
 
 
-def _report(terminal: Terminal, project: Project, planned: Planned) -> None:
-    name, merged = Styled(f"{planned.component}: ", "bold"), planned.merged
+def _show_plan(terminal: Terminal, project: Project, planned: Planned) -> None:
+    name = Styled(f"{planned.component}: ", "bold")
     match planned.result:
         case "no_backlog":
             path = f"{project.components[planned.component].prefix}tasks.md"
@@ -108,35 +117,57 @@ def _report(terminal: Terminal, project: Project, planned: Planned) -> None:
         case "unchanged":
             terminal.say(name, "nothing has changed since the last plan, so no agent started (--force starts one).")
             for item in planned.unplanned:
-                terminal.say(Styled("  no task for: ", "dim"), one_line(item.text, 400))
+                _show_note(terminal, "no task for", item.text)
         case "invalid":
             terminal.say(name, f"the plan stayed invalid, and no task was changed.\n{planned.errors}")
             terminal.say("Next: make the backlog clearer, or plan again with another --model.")
         case "planned":
-            terminal.say(name, counted(len(merged.added), "new task"))
-            board.show(terminal, ((ref, planned.state[ref]) for ref in merged.added), "  ")
-            notes = [
-                *(("reworded", f"{ref}: {planned.state[ref].title}") for ref in merged.reworded),
-                *(("dropped", f"{ref}: {planned.state[ref].title}") for ref in merged.dropped),
-                *(("skipped", f"{title} ({why})") for title, why in merged.skipped),
-                *(("no task for", item.text) for item in planned.unplanned),
-                *(
-                    ("taken as a rewording", f'"{item.text}" was "{item.reworded_from}". {_IF_NEW}')
-                    for item in planned.items
-                    if item.reworded_from and not item.ticked
-                ),
-            ]
-            for label, text in notes:
-                terminal.say(Styled(f"  {label}: ", "dim"), one_line(text, 400))
+            added = planned.merged.added
+            terminal.say(name, counted(len(added), "new task"))
+            board.show(terminal, [(ref, planned.state[ref]) for ref in added], "  ")
+            _show_notes(terminal, planned)
 
 
-def _as_json(planned: Planned) -> dict[str, Any]:
+def _show_notes(terminal: Terminal, planned: Planned) -> None:
+    """Show what a plan did besides adding tasks, and what it left out."""
+    for ref in planned.merged.reworded:
+        _show_note(terminal, "reworded", f"{ref}: {planned.state[ref].title}")
+    for ref in planned.merged.dropped:
+        _show_note(terminal, "dropped", f"{ref}: {planned.state[ref].title}")
+    for title, why in planned.merged.skipped:
+        _show_note(terminal, "skipped", f"{title} ({why})")
+    for item in planned.unplanned:
+        _show_note(terminal, "no task for", item.text)
+    for item in planned.items:
+        if item.reworded_from and not item.ticked:
+            _show_note(terminal, "taken as a rewording", f'"{item.text}" was "{item.reworded_from}". {_IF_NEW}')
+
+
+def _show_note(terminal: Terminal, label: str, text: str) -> None:
+    terminal.say(Styled(f"  {label}: ", "dim"), one_line(text, _LONGEST_NOTE))
+
+
+def _summary_json(summary: PlanSummary, started: list[str], logs: Path | None) -> dict[str, Any]:
+    return {
+        "plans": list(map(_plan_json, summary.plans)),
+        "repairs": board.list_as_json(summary.repairs),
+        "reopened": board.list_as_json(summary.reopened),
+        "passed_over": [{"number": issue.number, "title": issue.title} for issue in summary.passed_over],
+        "started": started,
+        "stopped": str(summary.stop) if summary.stop else None,
+        "logs": logs,
+        "exit_code": summary.exit_code,
+    }
+
+
+def _plan_json(planned: Planned) -> dict[str, Any]:
     merged = planned.merged
-    changes = {"added": merged.added, "reworded": merged.reworded, "dropped": merged.dropped}
     return {
         "component": planned.component,
         "result": planned.result,
-        **{key: [board.as_json(ref, planned.state[ref]) for ref in refs] for key, refs in changes.items()},
+        "added": [board.as_json(ref, planned.state[ref]) for ref in merged.added],
+        "reworded": [board.as_json(ref, planned.state[ref]) for ref in merged.reworded],
+        "dropped": [board.as_json(ref, planned.state[ref]) for ref in merged.dropped],
         "skipped": [{"title": title, "reason": why} for title, why in merged.skipped],
         "unplanned_items": [item.text for item in planned.unplanned],
         "errors": [line.removeprefix("- ") for line in planned.errors.splitlines()],

@@ -1,17 +1,17 @@
-"""`nightcrew project`"""
+"""This module defines `nightcrew project` and its subcommands."""
 
 from pathlib import Path
 
 import click
 
 from nightcrew.cli import arguments, options, picker
-from nightcrew.cli.styles import Styled
+from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.setup import workspace as projects
+from nightcrew.flows.setup import workspace
 
-_name = click.argument("text", metavar="[NAME]", required=False, shell_complete=arguments.projects)
+_name_argument = click.argument("text", metavar="[NAME]", required=False, shell_complete=arguments.complete_project)
 _name_option = click.option("--name", metavar="NAME", help="The same as the argument.")
 
 
@@ -28,7 +28,7 @@ def command() -> None:
 
 
 @command.command()
-@_name
+@_name_argument
 @_name_option
 @click.option("--global", "apart", is_flag=True, help="Make a new repository, even inside another.")
 @options.json
@@ -42,10 +42,10 @@ def create(terminal: Terminal, text: str | None, name: str | None, apart: bool) 
     Example:
       nightcrew project create my-app --global
     """
-    created = projects.create(_given(terminal, text, name), terminal.environ, apart=apart)
+    created = workspace.create(_required_name(terminal, text, name), terminal.environ, apart=apart)
     verb = "Created" if created.made else "Registered"
     _report(terminal, created.name, created.path, f"{verb} {created.name}, now the current project, at {created.path}")
-    _note_where_commands_go(terminal, created.name, created.path)
+    _warn_if_elsewhere(terminal, created.name, created.path)
 
 
 @command.command("list")
@@ -59,26 +59,28 @@ def list_(terminal: Terminal) -> None:
       nightcrew project list
     """
     registry = read_registry()
-    found = [(name, Path(path), name == registry.current) for name, path in sorted(registry.projects.items())]
+    projects = [(name, Path(path)) for name, path in sorted(registry.projects.items())]
     if terminal.wants_json:
-        rows = [
-            {"name": name, "path": path, "current": current, "exists": path.is_dir()} for name, path, current in found
-        ]
+        rows = [_as_json(name, path, is_current=name == registry.current) for name, path in projects]
         terminal.json({"projects": rows})
-    elif found:
-        terminal.table(
-            [
-                ["*" * now, Styled(name, "bold"), f"{path}{' (gone)' * (not path.is_dir())}"]
-                for name, path, now in found
-            ],
-            cut=False,
-        )
+    elif projects:
+        terminal.table([_row(name, path, is_current=name == registry.current) for name, path in projects], cut=False)
     else:
         terminal.say("No projects. `nightcrew project create NAME` makes one.")
 
 
+def _as_json(name: str, path: Path, *, is_current: bool) -> dict[str, object]:
+    return {"name": name, "path": path, "current": is_current, "exists": path.is_dir()}
+
+
+def _row(name: str, path: Path, *, is_current: bool) -> list[Part]:
+    star = "*" if is_current else ""
+    folder = str(path) if path.is_dir() else f"{path} (gone)"
+    return [star, Styled(name, "bold"), folder]
+
+
 @command.command()
-@_name
+@_name_argument
 @_name_option
 @options.json
 @click.pass_obj
@@ -89,16 +91,18 @@ def switch(terminal: Terminal, text: str | None, name: str | None) -> None:
     Example:
       nightcrew project switch my-app
     """
-    if not (wanted := arguments.one_name(text, name, "project")):
+    wanted = arguments.one_name(text, name, "project")
+    if not wanted:
         registry = read_registry()
-        wanted = picker.pick_name(terminal, "project", {each: each for each in registry.projects}, registry.current)
-    wanted, path = projects.switch(wanted)
-    _report(terminal, wanted, path, f"The current project is {wanted}, at {path}")
-    _note_where_commands_go(terminal, wanted, path)
+        choices = {registered: registered for registered in registry.projects}
+        wanted = picker.pick_name(terminal, "project", choices, registry.current)
+    current, path = workspace.switch(wanted)
+    _report(terminal, current, path, f"The current project is {current}, at {path}")
+    _warn_if_elsewhere(terminal, current, path)
 
 
 @command.command()
-@_name
+@_name_argument
 @_name_option
 @options.json
 @click.pass_obj
@@ -109,13 +113,15 @@ def delete(terminal: Terminal, text: str | None, name: str | None) -> None:
     Example:
       nightcrew project delete my-app
     """
-    forgotten, path = projects.delete(_given(terminal, text, name))
-    _report(terminal, forgotten, path, f"Unregistered {forgotten}. Its files are still at {path}")
+    deleted, path = workspace.delete(_required_name(terminal, text, name))
+    _report(terminal, deleted, path, f"Unregistered {deleted}. Its files are still at {path}")
 
 
-def _given(terminal: Terminal, text: str | None, name: str | None) -> str:
-    if given := arguments.one_name(text, name, "project"):
-        return given
+def _required_name(terminal: Terminal, argument: str | None, option: str | None) -> str:
+    """Return the project's name from the command line, or else ask for it."""
+    name = arguments.one_name(argument, option, "project")
+    if name:
+        return name
     if not terminal.is_interactive:
         raise NeedsPerson("Name the project, as in `nightcrew project create my-app`.")
     return str(click.prompt("The project's name"))
@@ -128,6 +134,8 @@ def _report(terminal: Terminal, name: str, path: Path, sentence: str) -> None:
         terminal.say(sentence)
 
 
-def _note_where_commands_go(terminal: Terminal, name: str, path: Path) -> None:
-    if (here := projects.repository_here(terminal.environ)) and here.root != path:
+def _warn_if_elsewhere(terminal: Terminal, name: str, path: Path) -> None:
+    """Warn if the person stands in another repository, which beats the current project."""
+    here = workspace.repository_here(terminal.environ)
+    if here and here.root != path:
         terminal.warn(f"Here, commands still use {here.root}. Leave it, or give them --project {name}.")

@@ -1,4 +1,4 @@
-"""`nightcrew records`"""
+"""This module defines `nightcrew records`."""
 
 import posixpath
 from pathlib import Path
@@ -14,12 +14,18 @@ from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import listed, moment
 
+_MOST_FILES_IN_BRIEF = 6
+
 
 @click.command("records")
 @options.task("This task's commits and files.")
 @click.option("--file", "file", type=click.Path(), metavar="PATH", help="The tasks that changed this file or folder.")
 @click.option(
-    "--format", "form", type=click.Choice(["brief", "detail"], False), default="brief", help="[default: brief]"
+    "--format",
+    "form",
+    type=click.Choice(["brief", "detail"], case_sensitive=False),
+    default="brief",
+    help="[default: brief]",
 )
 @options.local
 @options.json
@@ -33,12 +39,13 @@ def command(terminal: Terminal, task: str | None, file: str | None, form: str, l
     """
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    wanted, folders = state.find(task) if task else None, _spellings(project.root, file or ".")
-    found = [
-        (ref, record)
-        for ref, record in records(project, state, terminal.warn)
-        if wanted in (None, ref) and (not file or any(f"{each.path}/".startswith(folders) for each in record.files))
-    ]
+    wanted_task = state.find(task) if task else None
+    found = list(records(project, state, terminal.warn))
+    if wanted_task:
+        found = [(ref, record) for ref, record in found if ref == wanted_task]
+    if file:
+        prefixes = _path_prefixes(project.root, file)
+        found = [(ref, record) for ref, record in found if _touches(record, prefixes)]
     if terminal.wants_json:
         rows = [{"component": ref.component, "task": ref.id, **record.model_dump(mode="json")} for ref, record in found]
         terminal.json({"records": rows})
@@ -49,18 +56,29 @@ def command(terminal: Terminal, task: str | None, file: str | None, form: str, l
         terminal.say("No records. A `Task: ID` trailer or `nightcrew git --task ID` links a commit.")
 
 
-def _spellings(root: Path, file: str) -> tuple[str, ...]:
-    """From the current folder, and from the root."""
-    here = Path(file).resolve()
-    paths = [posixpath.normpath(file), *([here.relative_to(root).as_posix()] if here.is_relative_to(root) else [])]
-    return ("",) if paths[-1] == "." else tuple(f"{path}/" for path in paths)
+def _path_prefixes(root: Path, file: str) -> tuple[str, ...]:
+    """Return the paths that `file` may mean, as typed from the root or from the current folder, each with a slash."""
+    paths = [posixpath.normpath(file)]
+    absolute = Path(file).resolve()
+    if absolute.is_relative_to(root):
+        paths.append(absolute.relative_to(root).as_posix())
+    if paths[-1] == ".":
+        # The root holds every file.
+        return ("",)
+    return tuple(f"{path}/" for path in paths)
+
+
+def _touches(record: Record, prefixes: tuple[str, ...]) -> bool:
+    return any(f"{file.path}/".startswith(prefixes) for file in record.files)
 
 
 def _show(terminal: Terminal, state: State, ref: TaskRef, record: Record, *, detail: bool) -> None:
     terminal.line(Styled(str(ref), "bold"), "  ", Styled(record.commit[:8], "yellow"), "  ", record.subject)
     if not detail:
-        terminal.line("  ", Styled(listed((each.path for each in record.files), 6), "dim"))
+        paths = [file.path for file in record.files]
+        terminal.line("  ", Styled(listed(paths, _MOST_FILES_IN_BRIEF), "dim"))
         return
-    facts = (moment(record.time), record.author, record.branch, state[ref].title if ref in state else "")
+    title = state[ref].title if ref in state else ""
+    facts = (moment(record.time), record.author, record.branch, title)
     terminal.line("  ", Styled(", ".join(filter(None, facts)), "dim"))
-    terminal.table([[f"+{each.lines_added:,}", f"-{each.lines_deleted:,}", each.path] for each in record.files], "  ")
+    terminal.table([[f"+{file.lines_added:,}", f"-{file.lines_deleted:,}", file.path] for file in record.files], "  ")

@@ -1,4 +1,4 @@
-"""`nightcrew resume`"""
+"""This module defines `nightcrew resume`."""
 
 import click
 
@@ -27,5 +27,7 @@ def command(terminal: Terminal, component: str | None, local: bool) -> None:
     resumed = steer.resume(project, project.components.select(component))
     if terminal.wants_json:
         terminal.json({"resumed": resumed})
+    elif resumed:
+        terminal.say(f"Resumed {listed(resumed)}. Next: `nightcrew run`.")
     else:
-        terminal.say(f"Resumed {listed(resumed)}. Next: `nightcrew run`." if resumed else "Nothing was paused.")
+        terminal.say("Nothing was paused.")

@@ -1,4 +1,4 @@
-"""`nightcrew rollback`"""
+"""This module defines `nightcrew rollback`."""
 
 import click
 

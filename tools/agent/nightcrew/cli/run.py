@@ -1,6 +1,4 @@
-"""`nightcrew run`"""
-
-from typing import Any
+"""This module defines `nightcrew run`."""
 
 import click
 
@@ -57,20 +55,34 @@ def command(
     scope = Scope(project.components.select(component), task, goal)
     if dry_run:
         state = project.sync.view()
-        run_summary.show_preview(terminal, *preview(project, state, scope), scope.unplanned_goal(state))
+        taken, left = preview(project, state, scope)
+        run_summary.show_preview(terminal, taken, left, scope.unplanned_goal(state))
         return 0
     return run_and_report(terminal, project, scope, chain=chain, jobs=jobs, resume=resume, wait=wait)
 
 
-def run_and_report(terminal: Terminal, project: Project, scope: Scope, *, chain: bool = False, **how: Any) -> int:
+def run_and_report(
+    terminal: Terminal,
+    project: Project,
+    scope: Scope,
+    *,
+    chain: bool = False,
+    jobs: int = 1,
+    resume: bool = False,
+    wait: bool = False,
+) -> int:
+    """Work on the tasks in scope, print the summary, and return the exit code."""
     with watching(terminal) as observer:
-        run = RunContext(project, observer)
+        context = RunContext(project, observer)
         try:
-            summary = develop(run, scope, **how)
+            summary = develop(context, scope, jobs=jobs, resume=resume, wait=wait)
         except NightcrewError as stop:
-            run.notifier.run_ended(Summary(stop=stop))
+            context.notifier.run_ended(Summary(stop=stop))
             raise
-        started = after_development(run, scope.names, summary) if chain else []
-        run.notifier.run_ended(summary)
-    run_summary.show(terminal, summary, started, run.logs if run.logs.exists() else None)
+        started = []
+        if chain:
+            started = after_development(context, scope.names, summary)
+        context.notifier.run_ended(summary)
+    logs = context.logs if context.logs.exists() else None
+    run_summary.show(terminal, summary, started, logs)
     return summary.exit_code

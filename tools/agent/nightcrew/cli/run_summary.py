@@ -1,4 +1,4 @@
-"""How a run ends: what landed, what did not and why, and what to do next."""
+"""This module reports how a run ended: what landed, what did not and why, and what to do next."""
 
 from pathlib import Path
 from typing import Any
@@ -6,23 +6,29 @@ from typing import Any
 from nightcrew.cli import board
 from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
+from nightcrew.errors import NeedsPerson, TryLater
 from nightcrew.flows.report.outcome import Outcome, Summary, Waiting
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import counted, span
 
-_LISTED = 15
+_MOST_LISTED = 15
+_ADVICE_BY_EXIT_CODE = {
+    NeedsPerson.exit_code: "mend what stopped the run, and run again.",
+    TryLater.exit_code: "run again later.",
+}
 
 
 def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | None) -> None:
+    """Print a run's summary. `started` names the workflows that it started."""
     landed = [outcome for outcome in summary.outcomes if outcome.landed]
-    others = [outcome for outcome in summary.outcomes if not outcome.landed]
+    not_landed = [outcome for outcome in summary.outcomes if not outcome.landed]
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
         terminal.json(
             {
                 "landed": list(map(_outcome_json, landed)),
-                "not_landed": list(map(_outcome_json, others)),
+                "not_landed": list(map(_outcome_json, not_landed)),
                 "waiting": list(map(_waiting_json, summary.waiting)),
                 "started": started,
                 "stopped": str(summary.stop) if summary.stop else None,
@@ -31,15 +37,8 @@ def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | 
             }
         )
         return
-    terminal.say(Styled(f"Landed: {counted(len(landed), 'task') if landed else 'nothing'}", "bold"))
-    terminal.table([_landed_row(outcome, brief=terminal.is_narrow) for outcome in landed], "  ")
-    for outcome in landed:
-        for caveat in outcome.task.evidence.caveats if outcome.task.evidence else ():
-            terminal.say(Styled(f"  {outcome.ref}, {caveat}", "yellow"))
-    if others:
-        terminal.say(Styled(f"Did not land: {counted(len(others), 'task')}", "bold"))
-    for outcome in others:
-        board.explain(terminal, outcome.ref, outcome.task, ("logs", outcome.logs))
+    _show_landed(terminal, landed)
+    _show_not_landed(terminal, not_landed)
     _show_waiting(terminal, summary.waiting)
     if started:
         terminal.say(f"Started: {', '.join(started)}")
@@ -48,26 +47,45 @@ def show(terminal: Terminal, summary: Summary, started: list[str], logs: Path | 
         terminal.say(Styled(f"Logs: {logs}", "dim"))
 
 
-def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], unplanned: TaskRef | None) -> None:
+def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], unplanned_goal: TaskRef | None) -> None:
+    """Print what a run would take, and what it would leave."""
+    tasks = [(waiting.ref, waiting.task) for waiting in taken]
     if terminal.wants_json:
-        tasks = [board.as_json(each.ref, each.task) for each in taken]
         terminal.json(
-            {"tasks": tasks, "waiting": list(map(_waiting_json, left)), "plans_first": unplanned and unplanned.id}
+            {
+                "tasks": board.list_as_json(tasks),
+                "waiting": list(map(_waiting_json, left)),
+                "plans_first": unplanned_goal.id if unplanned_goal else None,
+            }
         )
         return
-    if unplanned:
-        terminal.say(f"A run would first plan {unplanned.id}, which has no tasks.")
-    what = f"{counted(len(taken), 'task')}, in this order" if taken else "nothing"
+    if unplanned_goal:
+        terminal.say(f"A run would first plan {unplanned_goal.id}, which has no tasks.")
+    what = f"{counted(len(tasks), 'task')}, in this order" if tasks else "nothing"
     terminal.say(Styled(f"A run would take {what}", "bold"))
-    board.show(terminal, ((each.ref, each.task) for each in taken), "  ")
+    board.show(terminal, tasks, "  ")
     _show_waiting(terminal, left)
+
+
+def _show_landed(terminal: Terminal, landed: list[Outcome]) -> None:
+    count = counted(len(landed), "task") if landed else "nothing"
+    terminal.say(Styled(f"Landed: {count}", "bold"))
+    terminal.table([_landed_row(outcome, brief=terminal.is_narrow) for outcome in landed], "  ")
+    for outcome in landed:
+        if outcome.task.evidence:
+            for caveat in outcome.task.evidence.caveats:
+                terminal.say(Styled(f"  {outcome.ref}, {caveat}", "yellow"))
 
 
 def _landed_row(outcome: Outcome, *, brief: bool) -> list[Part]:
     task = outcome.task
-    tokens = f", {counted(outcome.tokens, 'token')}" if outcome.tokens else ""
-    cost = counted(task.attempts, "attempt") + ("" if brief else f", {span(outcome.seconds)}{tokens}")
-    commit, grade = (task.evidence.commit[:8], task.evidence.grade) if task.evidence else ("", "")
+    cost = counted(task.attempts, "attempt")
+    if not brief:
+        cost += f", {span(outcome.seconds)}"
+        if outcome.tokens:
+            cost += f", {counted(outcome.tokens, 'token')}"
+    commit = task.evidence.commit[:8] if task.evidence else ""
+    grade = task.evidence.grade if task.evidence else ""
     return [
         Styled(str(outcome.ref), "green"),
         commit,
@@ -77,32 +95,39 @@ def _landed_row(outcome: Outcome, *, brief: bool) -> list[Part]:
     ]
 
 
-def _show_waiting(terminal: Terminal, waiting: list[Waiting]) -> None:
-    if not waiting:
+def _show_not_landed(terminal: Terminal, outcomes: list[Outcome]) -> None:
+    if outcomes:
+        terminal.say(Styled(f"Did not land: {counted(len(outcomes), 'task')}", "bold"))
+    for outcome in outcomes:
+        board.explain(terminal, outcome.ref, outcome.task, outcome.logs)
+
+
+def _show_waiting(terminal: Terminal, not_taken: list[Waiting]) -> None:
+    if not not_taken:
         return
-    terminal.say(Styled(f"Not taken: {counted(len(waiting), 'task')}", "bold"))
-    rows: list[list[Part]] = [
-        [str(each.ref), board.status_of(each.task), each.obstacle or "ready"] for each in waiting[:_LISTED]
-    ]
+    terminal.say(Styled(f"Not taken: {counted(len(not_taken), 'task')}", "bold"))
+    rows: list[list[Part]] = []
+    for waiting in not_taken[:_MOST_LISTED]:
+        rows.append([str(waiting.ref), board.status_of(waiting.task), waiting.obstacle or "ready"])
     terminal.table(rows, "  ")
-    if len(waiting) > _LISTED:
-        terminal.say(f"  and {len(waiting) - _LISTED:,} more: see `nightcrew task list`")
+    hidden = len(not_taken) - len(rows)
+    if hidden:
+        terminal.say(f"  and {hidden:,} more: see `nightcrew task list`")
 
 
 def _advice(summary: Summary) -> str:
-    tasks = [*(each.task for each in summary.outcomes), *(each.task for each in summary.waiting)]
+    """Return the one most useful thing to do next."""
     if summary.stop:
-        return {2: "mend what stopped the run, and run again.", 3: "run again later."}.get(
-            summary.stop.exit_code, "run again to carry on."
-        )
+        return _ADVICE_BY_EXIT_CODE.get(summary.stop.exit_code, "run again to carry on.")
     if any(outcome.stalled for outcome in summary.outcomes):
         return (
             'mend the red gate, yourself or with `nightcrew task create --repair "..."`, and run again. '
             "The kept work is then judged with no agent."
         )
-    if any(not each.obstacle for each in summary.waiting):
+    if any(not waiting.obstacle for waiting in summary.waiting):
         reached = f"the run reached {summary.limit}, so " if summary.limit else ""
         return f"{reached}run again for the tasks that are ready."
+    tasks = [outcome.task for outcome in summary.outcomes] + [waiting.task for waiting in summary.waiting]
     if any(task.needs_person for task in tasks):
         return "`nightcrew status` shows what needs you."
     if summary.waiting:

@@ -1,11 +1,11 @@
-"""`nightcrew spec`"""
+"""This module defines `nightcrew spec` and its subcommands."""
 
 from typing import Any
 
 import click
 
-from nightcrew.cli import arguments, options
-from nightcrew.cli.styles import Styled
+from nightcrew.cli import arguments, board, options
+from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.steer import specs
@@ -29,7 +29,7 @@ def command() -> None:
 
 @command.command()
 @arguments.task
-@click.option("--lang", type=click.Choice(["en", "zh"], False), default="en", help="English or Chinese.")
+@click.option("--lang", type=click.Choice(["en", "zh"], case_sensitive=False), default="en", help="English or Chinese.")
 @options.local
 @options.json
 @click.pass_obj
@@ -63,12 +63,15 @@ def validate(terminal: Terminal, name: str, local: bool) -> int:
     """
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    missing = _spec(project, ref := state.find(name)).missing()
+    ref = state.find(name)
+    missing = _read_spec(project, ref).missing()
     if terminal.wants_json:
         terminal.json(_as_json(project, ref, state[ref]) | {"valid": not missing, "missing": missing})
+    elif missing:
+        board.listing(terminal, f"{layout.spec(*ref)} is not complete", missing)
     else:
-        terminal.say(f"{layout.spec(*ref)} is {'not ' * bool(missing)}complete", *(f"\n  {each}" for each in missing))
-    return int(bool(missing))
+        terminal.say(f"{layout.spec(*ref)} is complete")
+    return 1 if missing else 0
 
 
 @command.command("list")
@@ -85,24 +88,26 @@ def list_(terminal: Terminal, local: bool) -> None:
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
     texts = specs.read(project, [ref for ref, _ in state.tasks()])
-    found = [(ref, task, Spec.read(texts[ref])) for ref, task in state.tasks() if ref in texts]
-    facts: list[dict[str, Any]] = [
-        _as_json(project, r, t) | {"valid": not spec.missing(), "progress": spec.percent} for r, t, spec in found
-    ]
+    facts_by_task: dict[TaskRef, dict[str, Any]] = {}
+    for ref, task in state.tasks():
+        if ref in texts:
+            spec = Spec.read(texts[ref])
+            facts_by_task[ref] = _as_json(project, ref, task) | {"valid": not spec.missing(), "progress": spec.percent}
     if terminal.wants_json:
-        terminal.json({"specs": facts})
-    elif facts:
-        terminal.table(
-            [
-                [Styled(str(ref), "bold"), each["status"], "valid" if each["valid"] else "unfilled", each["title"]]
-                for (ref, _, _), each in zip(found, facts, strict=True)
-            ]
-        )
+        terminal.json({"specs": list(facts_by_task.values())})
+    elif facts_by_task:
+        terminal.table([_row(ref, facts) for ref, facts in facts_by_task.items()])
     else:
         terminal.say("No specs. `nightcrew spec create ID` makes one.")
 
 
+def _row(ref: TaskRef, facts: dict[str, Any]) -> list[Part]:
+    return [Styled(str(ref), "bold"), facts["status"], "valid" if facts["valid"] else "unfilled", facts["title"]]
+
+
 def _add_decision(verb: str, status: SpecStatus, summary: str) -> None:
+    """Add the subcommand `verb`, which gives a spec that status."""
+
     @command.command(verb, help=f"{summary}\n\n\b\nExample:\n  nightcrew spec {verb} web-3")
     @arguments.task
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the history.")
@@ -112,7 +117,7 @@ def _add_decision(verb: str, status: SpecStatus, summary: str) -> None:
     def decide(terminal: Terminal, name: str, reason: str, local: bool) -> None:
         project = options.project(terminal, Access(local=local, online=True))
         ref, task = specs.decide(project, name, status, reason)
-        if status != "rejected" and _spec(project, ref).missing():
+        if status != "rejected" and _read_spec(project, ref).missing():
             terminal.warn(f"Parts of it are not filled in. `nightcrew spec validate {ref}` names them.")
         if terminal.wants_json:
             terminal.json(_as_json(project, ref, task))
@@ -125,12 +130,18 @@ _add_decision("approve", "approved", "Approve a spec, as `require_spec` asks.")
 _add_decision("reject", "rejected", "Reject a spec.")
 
 
-def _spec(project: Project, ref: TaskRef) -> Spec:
-    if (text := specs.read(project, [ref]).get(ref)) is None:
+def _read_spec(project: Project, ref: TaskRef) -> Spec:
+    text = specs.read(project, [ref]).get(ref)
+    if text is None:
         raise specs.no_spec(ref)
     return Spec.read(text)
 
 
 def _as_json(project: Project, ref: TaskRef, task: Task) -> dict[str, Any]:
-    about = {"component": ref.component, "id": ref.id, "title": task.title}
-    return about | {"status": task.spec_status or "draft", "path": project.root / layout.spec(*ref)}
+    return {
+        "component": ref.component,
+        "id": ref.id,
+        "title": task.title,
+        "status": task.spec_status or "draft",
+        "path": project.root / layout.spec(*ref),
+    }

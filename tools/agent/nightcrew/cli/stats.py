@@ -1,4 +1,4 @@
-"""`nightcrew stats`"""
+"""This module defines `nightcrew stats`."""
 
 from dataclasses import asdict
 from typing import Any
@@ -12,10 +12,11 @@ from nightcrew.flows.project import Access
 from nightcrew.model.spending import Spending, Totals
 from nightcrew.model.state import State
 from nightcrew.model.tally import Tally
+from nightcrew.model.task import TaskRef
 from nightcrew.model.text import span
 from nightcrew.store import history
 
-_LISTED = 20
+_MOST_LISTED = 20
 
 
 @click.command("stats")
@@ -34,36 +35,48 @@ def command(terminal: Terminal, component: str | None, local: bool) -> None:
       nightcrew stats web --json
     """
     project = options.project(terminal, Access(local=local))
-    names = project.components.select(component) if component not in (None, "all") else []
-    state, spending = project.sync.view(), Spending()
+    # With no names, components that are no longer configured count too.
+    names = [] if component in (None, "all") else project.components.select(component)
+    state = project.sync.view()
+    spending = Spending()
     tally = Tally(state, names)
     for name, event in history.events(project.store, project.store.last_known_tip(), names, terminal.warn):
         spending.add(name, event)
         tally.add(name, event)
     if terminal.wants_json:
-        by_task = [{"component": ref.component, "id": ref.id, **asdict(t)} for ref, t in spending.by_task.items()]
-        by_day = [{"day": day, **asdict(totals)} for day, totals in sorted(spending.by_day.items())]
-        by_agent = [
-            {"cli": cli, "model": model, **asdict(totals), "first_try": tally.first_try((cli, model))}
-            for (cli, model), totals in sorted(spending.by_agent.items())
-        ]
-        totals = {"spend": asdict(spending.total), "planning": asdict(spending.planning)}
-        terminal.json(tally.figures | totals | {"by_task": by_task, "by_day": by_day, "by_agent": by_agent})
+        terminal.json(_as_json(spending, tally))
     else:
         _show_tally(terminal, tally.figures)
         _show_spending(terminal, state, spending, tally)
 
 
-def _show_tally(terminal: Terminal, figures: dict[str, Any]) -> None:
-    def listing(counts: dict[str, int]) -> str:
-        return ", ".join(f"{count:,} {name.replace('by_hand', 'by hand')}" for name, count in counts.items() if count)
+def _as_json(spending: Spending, tally: Tally) -> dict[str, Any]:
+    by_task = [{"component": ref.component, "id": ref.id, **asdict(totals)} for ref, totals in spending.by_task.items()]
+    by_day = [{"day": day, **asdict(totals)} for day, totals in sorted(spending.by_day.items())]
+    by_agent = []
+    for agent, totals in sorted(spending.by_agent.items()):
+        cli, model = agent
+        by_agent.append({"cli": cli, "model": model, **asdict(totals), "first_try": tally.first_try(agent)})
+    return {
+        **tally.figures,
+        "spend": asdict(spending.total),
+        "planning": asdict(spending.planning),
+        "by_task": by_task,
+        "by_day": by_day,
+        "by_agent": by_agent,
+    }
 
+
+def _show_tally(terminal: Terminal, figures: dict[str, Any]) -> None:
+    tasks = f"{figures['tasks']:,}"
+    if figures["tasks"]:
+        tasks += f": {_counts_as_text(figures['counts'])}"
     rows = {
-        "Tasks": f"{figures['tasks']:,}" + (f": {listing(figures['counts'])}" if figures["tasks"] else ""),
-        "Priorities": listing(figures["priorities"]),
-        "Categories": listing(figures["categories"]),
-        "Grades": listing(figures["grades"]),
-        "First try": _rate(figures["first_try"]),
+        "Tasks": tasks,
+        "Priorities": _counts_as_text(figures["priorities"]),
+        "Categories": _counts_as_text(figures["categories"]),
+        "Grades": _counts_as_text(figures["grades"]),
+        "First try": _rate_as_text(figures["first_try"]),
     }
     terminal.table([[Styled(heading, "bold"), text] for heading, text in rows.items() if text], cut=False)
     terminal.say()
@@ -73,30 +86,57 @@ def _show_spending(terminal: Terminal, state: State, spending: Spending, tally: 
     if not spending.total.agent_runs:
         terminal.say("No agent has run yet.")
         return
-    days = [_row(day, totals) for day, totals in sorted(spending.by_day.items())[-_LISTED:]]
-    terminal.table([_heading("By day (UTC)"), *days, _row("all days", spending.total)])
-    agents = [
-        _row(":".join(each), totals, _rate(tally.first_try(each))) for each, totals in sorted(spending.by_agent.items())
-    ]
+    terminal.table(_rows_by_day(spending))
     terminal.say()
-    terminal.table([_heading("By agent", "first try"), *agents])
-    dearest = sorted(spending.by_task.items(), key=lambda each: (-each[1].cost, -each[1].tokens, -each[1].seconds))
-    tasks = [_row(str(ref), totals, state[ref].title if ref in state else "") for ref, totals in dearest[:_LISTED]]
-    planning = [_row("planning", spending.planning)] if spending.planning.agent_runs else []
+    terminal.table(_rows_by_agent(spending, tally))
     terminal.say()
-    terminal.table([_heading("By task"), *tasks, *planning])
-    if max(len(dearest), len(spending.by_day)) > _LISTED:
-        terminal.say(Styled(f"These are the last {_LISTED} days and the dearest tasks. --json lists all.", "dim"))
+    terminal.table(_rows_by_task(spending, state))
+    if max(len(spending.by_task), len(spending.by_day)) > _MOST_LISTED:
+        terminal.say(Styled(f"These are the last {_MOST_LISTED} days and the dearest tasks. --json lists all.", "dim"))
 
 
-def _rate(first: dict[str, Any]) -> str:
-    return f"{first['rate']:.0%}: {first['landed']:,} of {first['of']:,}" if first["of"] else ""
+def _rows_by_day(spending: Spending) -> list[list[Part]]:
+    last_days = sorted(spending.by_day)[-_MOST_LISTED:]
+    rows = [_row(day, spending.by_day[day]) for day in last_days]
+    return [_heading("By day (UTC)"), *rows, _row("all days", spending.total)]
+
+
+def _rows_by_agent(spending: Spending, tally: Tally) -> list[list[Part]]:
+    rows = [_heading("By agent", "first try")]
+    for agent, totals in sorted(spending.by_agent.items()):
+        rows.append(_row(":".join(agent), totals, _rate_as_text(tally.first_try(agent))))
+    return rows
+
+
+def _rows_by_task(spending: Spending, state: State) -> list[list[Part]]:
+    def expense(ref: TaskRef) -> tuple[float, int, float]:
+        totals = spending.by_task[ref]
+        return totals.cost, totals.tokens, totals.seconds
+
+    dearest = sorted(spending.by_task, key=expense, reverse=True)[:_MOST_LISTED]
+    rows = [_heading("By task")]
+    for ref in dearest:
+        title = state[ref].title if ref in state else ""
+        rows.append(_row(str(ref), spending.by_task[ref], title))
+    if spending.planning.agent_runs:
+        rows.append(_row("planning", spending.planning))
+    return rows
+
+
+def _counts_as_text(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('by_hand', 'by hand')}" for name, count in counts.items() if count)
+
+
+def _rate_as_text(first_try: dict[str, Any]) -> str:
+    if not first_try["of"]:
+        return ""
+    return f"{first_try['rate']:.0%}: {first_try['landed']:,} of {first_try['of']:,}"
 
 
 def _heading(title: str, last: str = "") -> list[Part]:
     return [Styled(word, "bold") for word in (title, "agent runs", "tokens", "cost", "time", last)]
 
 
-def _row(name: str, totals: Totals, title: str = "") -> list[Part]:
+def _row(name: str, totals: Totals, last: str = "") -> list[Part]:
     cost = f"${totals.cost:,.2f}" if totals.cost else "-"
-    return [name, f"{totals.agent_runs:,}", f"{totals.tokens:,}", cost, span(totals.seconds), title]
+    return [name, f"{totals.agent_runs:,}", f"{totals.tokens:,}", cost, span(totals.seconds), last]

@@ -1,10 +1,11 @@
-"""`nightcrew status`"""
+"""This module defines `nightcrew status`."""
 
 import shutil
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NoReturn
 
 import click
@@ -16,8 +17,10 @@ from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.project import Access, Project
 
-# So that the frames do not fill the scrollback.
-_OWN_SCREEN, _USUAL_SCREEN = "\x1b[?1049h", "\x1b[?1049l"
+# --watch draws on the terminal's alternate screen, so that its frames do not fill the scrollback.
+_ENTER_ALTERNATE_SCREEN = "\x1b[?1049h"
+_LEAVE_ALTERNATE_SCREEN = "\x1b[?1049l"
+_FOOTER_LINES = 4
 
 
 @click.command("status")
@@ -44,70 +47,103 @@ def command(
     access = Access(local=local, online=watch)
 
     def draw() -> None:
-        if everywhere:
+        if not everywhere:
+            _show_one(terminal, access, component)
+        elif terminal.wants_json:
+            terminal.json({"projects": _all_as_json(terminal, access)})
+        else:
             _show_all(terminal, access)
-        elif facts := _show(terminal, options.project(terminal, access), access, component):
-            terminal.json(facts)
 
-    if watch:
-        with suppress(KeyboardInterrupt):
-            _watch(terminal, draw, interval)
-    else:
+    if not watch:
         draw()
+        return
+    # Ctrl-C is the usual way to end --watch.
+    with suppress(KeyboardInterrupt):
+        if terminal.is_screen(sys.stdout) and not terminal.wants_json:
+            _redraw(terminal, draw, interval)
+        else:
+            _print_changes(terminal, draw, interval)
 
 
-def _show(terminal: Terminal, project: Project, access: Access, component: str | None) -> dict[str, Any] | None:
-    """With --json it prints nothing, and returns the facts."""
-    try:
-        if access.online:
+def _open(terminal: Terminal, access: Access, environ: Mapping[str, str] | None = None) -> Project:
+    """Open a project, and fetch its state if the access is online. A failed fetch is only a warning."""
+    project = options.project(terminal, access, environ=environ)
+    if access.online:
+        try:
             project.store.latest_tip()
-    except NightcrewError as error:
-        terminal.warn(f"This is the state as last fetched. {error}")
+        except NightcrewError as error:
+            terminal.warn(f"This is the state as last fetched. {error}")
+    return project
+
+
+def _open_registered(terminal: Terminal, access: Access, folder: Path) -> Project:
+    return _open(terminal, access, {**terminal.environ, "PROJECT_ROOT": str(folder)})
+
+
+def _show_one(terminal: Terminal, access: Access, component: str | None) -> None:
+    project = _open(terminal, access)
+    state = project.sync.view()
     if terminal.wants_json:
-        return status_view.as_json(project, project.sync.view(), component)
-    status_view.show(terminal, project, project.sync.view(), component)
-    return None
+        terminal.json(status_view.as_json(project, state, component))
+    else:
+        status_view.show(terminal, project, state, component)
 
 
 def _show_all(terminal: Terminal, access: Access) -> None:
-    registry, found = read_registry(), list[dict[str, Any]]()
-    for name, path in sorted(registry.projects.items()):
-        if not terminal.wants_json:
-            terminal.say("\n" * bool(found), Styled(name, "cyan"), Styled(f"  {path}", "dim"))
+    """Show each registered project. One that cannot be read is only a warning."""
+    registry = read_registry()
+    if not registry.projects:
+        terminal.say("No projects. `nightcrew project create NAME` registers one.")
+    for position, (name, path) in enumerate(sorted(registry.projects.items())):
+        if position > 0:
+            terminal.say()
+        terminal.say(Styled(name, "cyan"), Styled(f"  {path}", "dim"))
         try:
-            environ = {**terminal.environ, "PROJECT_ROOT": str(registry.folder(name))}
-            facts = _show(terminal, options.project(terminal, access, environ=environ), access, None)
+            project = _open_registered(terminal, access, registry.folder(name))
+            status_view.show(terminal, project, project.sync.view(), None)
         except NightcrewError as error:
             terminal.warn(f"{name}: {error}")
-            facts = {"error": str(error)}
-        found.append({"name": name, "path": path, **(facts or {})})
-    if terminal.wants_json:
-        terminal.json({"projects": found})
-    elif not found:
-        terminal.say("No projects. `nightcrew project create NAME` registers one.")
 
 
-def _watch(terminal: Terminal, draw: Callable[[], None], interval: float) -> None:
-    """A screen is redrawn. Elsewhere, the status is printed whenever it has changed."""
-    if terminal.is_screen(sys.stdout) and not terminal.wants_json:
-        _redraw(terminal, draw, interval)
-    last = ""
+def _all_as_json(terminal: Terminal, access: Access) -> list[dict[str, Any]]:
+    """Return the status of each registered project, or the error that kept it from being read."""
+    registry = read_registry()
+    statuses = []
+    for name, path in sorted(registry.projects.items()):
+        try:
+            project = _open_registered(terminal, access, registry.folder(name))
+            status = status_view.as_json(project, project.sync.view(), None)
+        except NightcrewError as error:
+            terminal.warn(f"{name}: {error}")
+            status = {"error": str(error)}
+        statuses.append({"name": name, "path": path, **status})
+    return statuses
+
+
+def _print_changes(terminal: Terminal, draw: Callable[[], None], interval: float) -> NoReturn:
+    """Print the status whenever it has changed."""
+    last_printed = ""
     while True:
         with terminal.collecting() as lines:
             draw()
-        if last != (last := "\n".join(lines)):
-            click.echo(last)
+        status = "\n".join(lines)
+        if status != last_printed:
+            # Unlike the terminal, click ends the command when the reader of a pipe has gone.
+            click.echo(status)
+            last_printed = status
         time.sleep(interval)
 
 
 def _redraw(terminal: Terminal, draw: Callable[[], None], interval: float) -> NoReturn:
-    click.echo(_OWN_SCREEN, nl=False)
+    """Keep the status on the screen, drawn anew at each interval."""
+    click.echo(_ENTER_ALTERNATE_SCREEN, nl=False)
     try:
         while True:
-            with terminal.at_most(shutil.get_terminal_size().lines - 4, "`nightcrew status` has more"):
+            with terminal.at_most(shutil.get_terminal_size().lines - _FOOTER_LINES, "`nightcrew status` has more"):
                 draw()
+                # The results are only printed as this block ends, so the old frame stays during a slow fetch.
                 click.clear()
             terminal.say(Styled(f"\nAs of {time.strftime('%H:%M:%S')}. Ctrl-C leaves.", "dim"))
             time.sleep(interval)
     finally:
-        click.echo(_USUAL_SCREEN, nl=False)
+        click.echo(_LEAVE_ALTERNATE_SCREEN, nl=False)

@@ -1,4 +1,4 @@
-"""A project's status: what needs a person, what is running, and how far the goals and components are."""
+"""This module renders a project's status: what needs a person, what is running, and how far the work has come."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -18,115 +18,146 @@ from nightcrew.model.text import counted, span
 from nightcrew.system.process.machine import known_dead
 
 
-def _names(project: Project, state: State, component: str | None) -> list[str]:
-    return sorted(project.components.select(component) if component else {*project.components.names, *state.components})
-
-
 def show(terminal: Terminal, project: Project, state: State, component: str | None) -> None:
-    names, steps = _names(project, state, component), specs.steps(project, state)
-    if stuck := _stuck(state, names):
+    """Print the status of one component, or of all."""
+    names = _component_names(project, state, component)
+    steps = specs.steps(project, state)
+    stuck = _stuck(state, names)
+    if stuck:
         terminal.say(Styled("Needs you", "bold"))
         for ref, task in stuck:
             board.explain(terminal, ref, task)
     for paused in _pauses(state, names):
         terminal.say(Styled("Paused: ", "bold"), str(paused))
-    if running := _running(state, names):
+    running = _running(state, names)
+    if running:
         terminal.say(Styled("Running", "bold"))
-        terminal.table([[str(ref), _held(state, ref, lease), state[ref].title] for ref, lease in running], "  ")
-    if shown := [each for each in _goals(state, names, steps) if each["status"] != "archived"]:
+        terminal.table([[str(ref), _claim_text(state, ref, lease), state[ref].title] for ref, lease in running], "  ")
+    shown_goals = [goal for goal in _goals(state, names, steps) if goal["status"] != "archived"]
+    if shown_goals:
         terminal.say(Styled("Goals", "bold"))
-        terminal.table([board.goal_row(each) for each in shown], "  ")
+        terminal.table([board.goal_row(goal) for goal in shown_goals], "  ")
     terminal.say(Styled(f"Components on {project.store.branch}", "bold"))
-    terminal.table([_progress(project, state, name, steps) for name in names], "  ")
-    if (spent := state.spent_today()).agent_runs:
-        cost = f", ${spent.cost:.2f}" if spent.cost else ""
-        cap = project.settings.limits.max_agent_runs_per_day
-        runs = counted(spent.agent_runs, "agent run") + (f" of {cap:,}" if cap else "")
-        terminal.say(f"Today: {runs}, {counted(spent.tokens, 'token')}{cost}")
+    terminal.table([_component_row(project, state, name, steps) for name in names], "  ")
+    _show_spending_today(terminal, project, state)
     if not any(state.of(name).tasks for name in names):
-        start = "`nightcrew goal create`, or list what you want in a tasks.md and run `nightcrew plan`"
-        terminal.say(
-            f"Next: {'`nightcrew run` plans the current goal, and does it' if state.current_goal() else start}."
-        )
+        _show_first_step(terminal, state)
+
+
+def as_json(project: Project, state: State, component: str | None) -> dict[str, Any]:
+    """Return the status of one component, or of all."""
+    names = _component_names(project, state, component)
+    steps = specs.steps(project, state)
+    running = [
+        board.as_json(ref, state[ref]) | {"claim": _claim_json(state, lease)} for ref, lease in _running(state, names)
+    ]
+    return {
+        "branch": project.store.branch,
+        "components": [_component_json(project, state, name, steps) for name in names],
+        "goals": _goals(state, names, steps),
+        "needs_person": board.list_as_json(_stuck(state, names)),
+        "running": running,
+        "global_lock": _global_lock_json(state),
+        "paused": [_pause_json(paused) for paused in _pauses(state, names)],
+        "spent_today": state.spent_today().model_dump(),
+    }
+
+
+def _component_names(project: Project, state: State, component: str | None) -> list[str]:
+    """Return the named component, or else all that are configured or still have state."""
+    if component:
+        return sorted(project.components.select(component))
+    return sorted({*project.components.names, *state.components})
+
+
+def _show_spending_today(terminal: Terminal, project: Project, state: State) -> None:
+    spent = state.spent_today()
+    if not spent.agent_runs:
+        return
+    agent_runs = counted(spent.agent_runs, "agent run")
+    limit = project.settings.limits.max_agent_runs_per_day
+    if limit:
+        agent_runs += f" of {limit:,}"
+    cost = f", ${spent.cost:.2f}" if spent.cost else ""
+    terminal.say(f"Today: {agent_runs}, {counted(spent.tokens, 'token')}{cost}")
+
+
+def _show_first_step(terminal: Terminal, state: State) -> None:
+    if state.current_goal():
+        terminal.say("Next: `nightcrew run` plans the current goal, and does it.")
+    else:
+        terminal.say("Next: `nightcrew goal create`, or list what you want in a tasks.md and run `nightcrew plan`.")
 
 
 def _goals(state: State, names: list[str], steps: Mapping[TaskRef, int]) -> list[dict[str, Any]]:
-    return [each for each in board.goal_facts(state, steps) if each["whole_project"] or each["component"] in names]
+    """Return the goals of these components, and those of the whole project."""
+    return [goal for goal in board.goal_facts(state, steps) if goal["whole_project"] or goal["component"] in names]
 
 
 def _percent(state: State, name: str, steps: Mapping[TaskRef, int]) -> int:
     return goals.percent(state, (TaskRef(name, task_id) for task_id in state.of(name).tasks), steps)
 
 
-def _progress(project: Project, state: State, name: str, steps: Mapping[TaskRef, int]) -> list[Part]:
+def _component_row(project: Project, state: State, name: str, steps: Mapping[TaskRef, int]) -> list[Part]:
     counts = _counts(state, name)
-    words = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or "no tasks"
+    summary = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or "no tasks"
     if name not in project.components.names:
-        words += " (no longer a component, so no run takes them)"
-    return [Styled(name, "bold"), *board.bar(_percent(state, name, steps)), words]
+        summary += " (no longer a component, so no run takes them)"
+    return [Styled(name, "bold"), *board.bar(_percent(state, name, steps)), summary]
 
 
-def _held(state: State, ref: TaskRef, lease: Lease) -> str:
-    notes = (
-        lease.holder.name,
-        span(_age(state, lease)),
-        "stale" if lease.expires <= state.now else "its process is gone" if known_dead(lease.holder) else "",
-        "holds the global lock" if state.lock.task == str(ref) else "",
-        "waits for the global lock" if str(ref) in state.lock.waiting else "",
-    )
+def _claim_text(state: State, ref: TaskRef, lease: Lease) -> str:
+    """Say who holds a task, for how long, and what is amiss."""
+    notes = [lease.holder.name, span(_age_seconds(state, lease))]
+    if lease.expires <= state.now:
+        notes.append("stale")
+    elif known_dead(lease.holder):
+        notes.append("its process is gone")
+    if state.lock.task == str(ref):
+        notes.append("holds the global lock")
+    if str(ref) in state.lock.waiting:
+        notes.append("waits for the global lock")
     return ", ".join(filter(None, notes))
 
 
-def _age(state: State, lease: Lease) -> int:
+def _age_seconds(state: State, lease: Lease) -> int:
     return max(0, int((state.now - lease.since).total_seconds()))
 
 
 def _claim_json(state: State, lease: Lease) -> dict[str, Any]:
     stale = lease.expires <= state.now or known_dead(lease.holder)
-    return lease.model_dump(mode="json") | {"age_seconds": _age(state, lease), "stale": stale}
+    return lease.model_dump(mode="json") | {"age_seconds": _age_seconds(state, lease), "stale": stale}
 
 
 def _pauses(state: State, names: list[str]) -> list[Paused]:
-    return [
-        *filter(
-            None,
-            (
-                *(pause.by_quota(state, [agent]) for agent in pause.paused_agents(state)),
-                *(pause.by_person(state, name) for name in names),
-            ),
-        )
-    ]
+    """Return the pauses of agents whose quota is spent, and then those that people set."""
+    by_quota = [pause.by_quota(state, [agent]) for agent in pause.paused_agents(state)]
+    by_person = [pause.by_person(state, name) for name in names]
+    return [paused for paused in by_quota + by_person if paused]
 
 
-def as_json(project: Project, state: State, component: str | None) -> dict[str, Any]:
-    names, steps = _names(project, state, component), specs.steps(project, state)
-    return {
-        "branch": project.store.branch,
-        "components": [_component_json(project, state, n) | {"progress": _percent(state, n, steps)} for n in names],
-        "goals": _goals(state, names, steps),
-        "needs_person": [board.as_json(ref, task) for ref, task in _stuck(state, names)],
-        "running": [
-            board.as_json(ref, state[ref]) | {"claim": _claim_json(state, lease)}
-            for ref, lease in _running(state, names)
-        ],
-        "global_lock": next(
-            ({"task": str(ref), **_claim_json(state, lease)} for ref, lease in state.lock_queue()), None
-        ),
-        "paused": [
-            {"reason": str(each), "until": each.until and each.until.isoformat()} for each in _pauses(state, names)
-        ],
-        "spent_today": state.spent_today().model_dump(),
-    }
+def _pause_json(paused: Paused) -> dict[str, Any]:
+    return {"reason": str(paused), "until": paused.until.isoformat() if paused.until else None}
 
 
-def _component_json(project: Project, state: State, name: str) -> dict[str, Any]:
-    known = vars(project.components[name]) if name in project.components.names else {}
-    settings = {key: known.get(key) for key in ("path", "shared", "depends_on", "setup", "lint", "test")}
+def _global_lock_json(state: State) -> dict[str, Any] | None:
+    queue = state.lock_queue()
+    if not queue:
+        return None
+    holder, lease = queue[0]
+    return {"task": str(holder), **_claim_json(state, lease)}
+
+
+def _component_json(project: Project, state: State, name: str, steps: Mapping[TaskRef, int]) -> dict[str, Any]:
+    # A component that is no longer configured has None for each setting.
+    configured = vars(project.components[name]) if name in project.components.names else {}
+    settings = {key: configured.get(key) for key in ("path", "shared", "depends_on", "setup", "lint", "test")}
     return {
         "name": name,
         **settings,
         "status": state.of(name).agent_state.status,
         "counts": _counts(state, name),
+        "progress": _percent(state, name, steps),
     }
 
 

@@ -1,4 +1,4 @@
-"""`nightcrew statuses`"""
+"""This module defines `nightcrew statuses`."""
 
 import click
 
@@ -18,9 +18,12 @@ def command(terminal: Terminal) -> None:
     Example:
       nightcrew statuses
     """
-    table = [(status, meaning, BY_HAND.get(status, ())) for status, meaning in MEANINGS.items()]
+    statuses = [(status, meaning, BY_HAND.get(status, ())) for status, meaning in MEANINGS.items()]
     if terminal.wants_json:
-        terminal.json({"statuses": [dict(zip(("status", "meaning", "moves"), row, strict=True)) for row in table]})
+        objects = [{"status": status, "meaning": meaning, "moves": moves} for status, meaning, moves in statuses]
+        terminal.json({"statuses": objects})
         return
-    heading: list[Part] = [Styled(word, "bold") for word in ("Status", "Meaning", "By hand, to")]
-    terminal.table([heading, *([status, meaning, ", ".join(moves) or "-"] for status, meaning, moves in table)])
+    rows: list[list[Part]] = [[Styled(heading, "bold") for heading in ("Status", "Meaning", "By hand, to")]]
+    for status, meaning, moves in statuses:
+        rows.append([status, meaning, ", ".join(moves) or "-"])
+    terminal.table(rows)

@@ -1,7 +1,6 @@
-"""`nightcrew task`"""
+"""This module defines `nightcrew task`, with `list` and `show`. The other subcommands are in the task_* modules."""
 
 from collections.abc import Mapping
-from itertools import compress
 
 import click
 
@@ -56,36 +55,52 @@ def list_(
       nightcrew task list --component web --status pending
     """
     project = options.project(terminal, Access(local=local))
-    names, wanted = project.components.select(component), set(map(options.status_named, statuses))
-    if fields["priority"] is not None:
-        fields["priority"] = steer.validated(Task, {"title": "any", "priority": fields["priority"]}).priority
-    equal = {key: folded(value) for key, value in fields.items() if value is not None}
+    names = project.components.select(component)
+    wanted_statuses = {options.status_named(status) for status in statuses}
+    wanted_fields = _wanted_fields(fields)
     state = project.sync.view()
-    of_goal = goals.find(state, goal) if goal else None
-    tasks = [
-        (ref, task)
-        for ref, task in state.tasks()
-        if (not component or ref.component in names) and (not wanted or task.status in wanted)
-        if not of_goal or state.goal_of(ref) == of_goal
-        if not equal or all(folded(vars(task)[key]) == value for key, value in equal.items())
-    ]
+    tasks = list(state.tasks())
+    if component:
+        tasks = [(ref, task) for ref, task in tasks if ref.component in names]
+    if wanted_statuses:
+        tasks = [(ref, task) for ref, task in tasks if task.status in wanted_statuses]
+    if goal:
+        goal_ref = goals.find(state, goal)
+        tasks = [(ref, task) for ref, task in tasks if state.goal_of(ref) == goal_ref]
+    for field, wanted in wanted_fields.items():
+        tasks = [(ref, task) for ref, task in tasks if folded(getattr(task, field)) == wanted]
     steps = specs.steps(project, state)
     if terminal.wants_json:
         rows = [board.as_json(ref, task) | {"progress": goals.percent(state, [ref], steps)} for ref, task in tasks]
         terminal.json({"tasks": rows})
     elif tasks:
         terminal.table(_rows(tasks, steps))
+    elif any(state.tasks()):
+        terminal.say("No task matches.")
     else:
-        terminal.say("No task matches." if any(state.tasks()) else board.NO_TASKS)
+        terminal.say(board.NO_TASKS)
+
+
+def _wanted_fields(fields: Mapping[str, str | None]) -> dict[str, str]:
+    """Return the filters that were given, in the form in which they are compared."""
+    given = {field: value for field, value in fields.items() if value is not None}
+    if "priority" in given:
+        # A task reads "high" or "p1" as P1, and refuses what is no priority.
+        given["priority"] = steer.validated(Task, {"title": "any", "priority": given["priority"]}).priority
+    return {field: folded(value) for field, value in given.items()}
 
 
 def _rows(tasks: list[tuple[TaskRef, Task]], steps: Mapping[TaskRef, int]) -> list[list[Part]]:
-    """A column that would be empty is left out."""
+    """Return the usual rows, with progress, category and assignee before the title if any task has one."""
     rows = [board.row(ref, task) for ref, task in tasks]
-    extras = [(f"{steps[ref]}%" if ref in steps else "", task.category, task.assignee) for ref, task in tasks]
-    if not any(used := [any(column) for column in zip(*extras, strict=True)]):
-        return rows
-    return [[*row[:-1], *compress(extra, used), row[-1]] for row, extra in zip(rows, extras, strict=True)]
+    progress = [f"{steps[ref]}%" if ref in steps else "" for ref, _ in tasks]
+    categories = [task.category for _, task in tasks]
+    assignees = [task.assignee for _, task in tasks]
+    for column in (progress, categories, assignees):
+        if any(column):
+            for row, cell in zip(rows, column, strict=True):
+                row.insert(-1, cell)
+    return rows
 
 
 @command.command()
@@ -102,27 +117,29 @@ def show(terminal: Terminal, name: str, local: bool) -> None:
     """
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    task = state[ref := state.find(name)]
+    ref = state.find(name)
+    task = state[ref]
     percent = goals.percent(state, [ref], specs.steps(project, state))
     if terminal.wants_json:
         terminal.json(board.as_json(ref, task) | {"progress": percent})
         return
     facts = {"attempts": str(task.attempts), "category": task.category, "assignee": task.assignee, "model": task.model}
+    facts_text = "".join(f", {label}: {value}" for label, value in facts.items() if value)
     terminal.say(Styled(f"{ref}  {task.title}", "bold"))
-    terminal.say(
-        board.status_of(task), f", {percent}%, {task.priority}", *(f", {k}: {v}" for k, v in facts.items() if v)
-    )
+    terminal.say(board.status_of(task), f", {percent}%, {task.priority}", facts_text)
     for heading, text in _sections(state, ref).items():
         board.section(terminal, heading, text)
 
 
 def _sections(state: State, ref: TaskRef) -> dict[str, str]:
+    """Return the texts of `task show` by their headings. An empty one is not shown."""
     task = state[ref]
+    goal = state.goal_of(ref)
     return {
         "Description": task.description,
         "Acceptance criteria": "\n".join(f"- {criterion}" for criterion in task.acceptance_criteria),
         "Depends on": "\n".join(f"{other} ({state[other].status})" for other in state.prerequisites(ref)),
-        "Goal": f"{goal.id}: {state.goal(goal).name}" if (goal := state.goal_of(ref)) else "",
+        "Goal": f"{goal.id}: {state.goal(goal).name}" if goal else "",
         "Spec": f"{task.spec_status}: {layout.spec(*ref)}" if task.spec_status else "",
         "Imported": f"{task.imported.id} from {task.imported.source}".strip() if task.imported else "",
         "Verify": task.verify,
@@ -139,22 +156,41 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
 
 
 def _evidence(task: Task) -> str:
-    if not (evidence := task.evidence):
-        how = f"{task.completed_by} completed it by hand" if task.completed_by else "no run of nightcrew completed it"
-        return f"None: {how}." if task.status == Status.COMPLETED else ""
-    verb = "Proposed" if task.awaits_merge else f"Verified by {task.completed_by}" if task.completed_by else "Landed"
+    """Say what shows that the task is done, or why a completed task has nothing to show."""
+    evidence = task.evidence
+    if not evidence:
+        if task.status != Status.COMPLETED:
+            return ""
+        if task.completed_by:
+            return f"None: {task.completed_by} completed it by hand."
+        return "None: no run of nightcrew completed it."
+    if task.awaits_merge:
+        verb = "Proposed"
+    elif task.completed_by:
+        verb = f"Verified by {task.completed_by}"
+    else:
+        verb = "Landed"
     lines = [
         f"{evidence.grade}: {MEANINGS[evidence.grade]}",
         f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}",
-        *(f"{gate}: {gate.command}" for gate in evidence.gates),
     ]
+    lines += [f"{gate}: {gate.command}" for gate in evidence.gates]
     for heading, facts in evidence.facts.items():
-        lines += [f"{heading}: {facts[0]}"] if len(facts) == 1 else [f"{heading}:", *(f"  {each}" for each in facts)]
+        if len(facts) == 1:
+            lines.append(f"{heading}: {facts[0]}")
+        else:
+            lines.append(f"{heading}:")
+            lines += [f"  {fact}" for fact in facts]
     return "\n".join(lines)
 
 
-for each in (
-    *(task_changes.create, task_changes.edit, task_changes.status, task_changes.verify, task_changes.retry),
-    *(task_review.review, task_review.approve, task_review.reject, task_graph.graph, task_graph.why),
-):
-    command.add_command(each)
+command.add_command(task_changes.create)
+command.add_command(task_changes.edit)
+command.add_command(task_changes.status)
+command.add_command(task_changes.verify)
+command.add_command(task_changes.retry)
+command.add_command(task_review.review)
+command.add_command(task_review.approve)
+command.add_command(task_review.reject)
+command.add_command(task_graph.graph)
+command.add_command(task_graph.why)

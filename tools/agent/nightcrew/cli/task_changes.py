@@ -1,4 +1,4 @@
-"""`nightcrew task create`, `edit`, `status`, `verify` and `retry`"""
+"""This module defines `nightcrew task create`, `edit`, `status`, `verify` and `retry`."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from nightcrew.model import goals
 from nightcrew.model.moves import BY_HAND
 from nightcrew.model.text import unfenced
 
-_FIELDS = (
+_FIELD_OPTIONS = (
     click.option("--description", metavar="TEXT", help="What to build, and where."),
     click.option("--category", metavar="WORD", help="For filtering."),
     click.option("--priority", metavar="P0..P3", help="P0 is taken first. A new task has P2."),
@@ -30,7 +30,7 @@ _FIELDS = (
         "dependencies",
         multiple=True,
         metavar="ID",
-        shell_complete=arguments.tasks,
+        shell_complete=arguments.complete_task,
         help="May be repeated.",
     ),
     click.option("--verify", metavar="COMMAND", help="A command that passes only when the task is done."),
@@ -38,8 +38,9 @@ _FIELDS = (
 )
 
 
-def _fields(command: F) -> F:
-    for option in reversed(_FIELDS):
+def _field_options(command: F) -> F:
+    """Add the options that `create` and `edit` share."""
+    for option in reversed(_FIELD_OPTIONS):
         command = option(command)
     return command
 
@@ -47,7 +48,7 @@ def _fields(command: F) -> F:
 @click.command()
 @click.argument("title")
 @options.component
-@_fields
+@_field_options
 @click.option("--repair", is_flag=True, help="It mends a red component, and is taken even while others must wait.")
 @options.local
 @options.json
@@ -60,13 +61,14 @@ def create(terminal: Terminal, /, component: str | None, local: bool, **fields: 
       nightcrew task create "Add a search box" --component web --priority P1
     """
     project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "Created", *steer.create(project, component, fields))
+    ref, task = steer.create(project, component, fields)
+    board.report(terminal, "Created", ref, task)
 
 
 @click.command()
 @arguments.task
 @click.option("--title", metavar="TEXT", help="A new title.")
-@_fields
+@_field_options
 @options.local
 @options.json
 @click.pass_obj
@@ -79,10 +81,12 @@ def edit(terminal: Terminal, /, name: str, local: bool, **fields: Any) -> None:
     Example:
       nightcrew task edit web-3 --priority P0 --assignee ""
     """
-    if not (given := {key: value for key, value in fields.items() if value not in (None, ())}):
+    given = {field: value for field, value in fields.items() if value not in (None, ())}
+    if not given:
         raise NeedsPerson("Say what to change, as in --priority P0. `nightcrew task edit --help` lists the fields.")
     project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "Edited", *steer.edit(project, name, given))
+    ref, task = steer.edit(project, name, given)
+    board.report(terminal, "Edited", ref, task)
 
 
 @click.command()
@@ -105,8 +109,10 @@ def status(terminal: Terminal, name: str, wanted: str | None, reason: str, local
     if wanted is not None:
         steer.set_status(project, name, options.status_named(wanted), reason)
     state = project.sync.view()
-    task = state[ref := state.find(name)]
-    percent, moves = goals.percent(state, [ref], specs.steps(project, state)), BY_HAND.get(task.status, ())
+    ref = state.find(name)
+    task = state[ref]
+    percent = goals.percent(state, [ref], specs.steps(project, state))
+    moves = BY_HAND.get(task.status, ())
     if terminal.wants_json:
         terminal.json(board.as_json(ref, task) | {"progress": percent, "moves": moves})
         return
@@ -131,19 +137,19 @@ def verify(terminal: Terminal, name: str, local: bool) -> int:
     Example:
       git push && nightcrew task verify web-3
     """
+    # The judge is slow to import.
     from nightcrew.flows.runtime.context import RunContext
-    from nightcrew.flows.steer import verify as flow  # The judge is slow to import.
+    from nightcrew.flows.steer import verify as flow
 
     project = options.project(terminal, Access(local=local, online=True))
     with watching(terminal) as observer:
         verified = flow.verify(RunContext(project, observer), name)
     if verified.failure:
         terminal.quote(unfenced(verified.failure.quoted))
-    verb = (
-        f"Set to test_failed, since {verified.failure.headline}:" if verified.failure else "The gates pass. Completed"
-    )
-    board.report(terminal, verb, verified.ref, verified.task)
-    return int(bool(verified.failure))
+        board.report(terminal, f"Set to test_failed, since {verified.failure.headline}:", verified.ref, verified.task)
+        return 1
+    board.report(terminal, "The gates pass. Completed", verified.ref, verified.task)
+    return 0
 
 
 @click.command()
@@ -160,4 +166,5 @@ def retry(terminal: Terminal, name: str, answer: str, local: bool) -> None:
       nightcrew task retry web-3 --answer "Use the existing date picker"
     """
     project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "The next run takes", *steer.retry(project, name, answer))
+    ref, task = steer.retry(project, name, answer)
+    board.report(terminal, "The next run takes", ref, task)

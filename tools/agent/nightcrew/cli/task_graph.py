@@ -1,7 +1,7 @@
-"""`nightcrew task graph` and `why`"""
+"""This module defines `nightcrew task graph` and `why`."""
 
 import re
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 
 import click
@@ -14,7 +14,13 @@ from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import one_line
 
-_DEEPEST = 12
+# An edge leads from a prerequisite to a task that waits for it.
+_Edge = tuple[TaskRef, TaskRef]
+
+_DEEPEST_LEVEL = 12
+_LEVEL_WIDTH = 3
+_LONGEST_LABEL = 80
+_MERMAID_SYNTAX = re.compile(r'["#<>&`\[\]{}%;\\$]')
 
 
 @click.command()
@@ -31,13 +37,17 @@ def graph(terminal: Terminal, component: str | None, mermaid: bool, local: bool)
       nightcrew task graph --component web --mermaid
     """
     project = options.project(terminal, Access(local=local))
-    state, names = project.sync.view(), project.components.select(component)
+    state = project.sync.view()
+    names = project.components.select(component)
     chosen = [ref for ref, _ in state.tasks() if not component or ref.component in names]
-    edges = [(first, ref) for ref in chosen for first in state.prerequisites(ref)]
-    nodes = list(dict.fromkeys([*chosen, *(first for first, _ in edges)]))
+    edges: list[_Edge] = []
+    for ref in chosen:
+        edges += [(prerequisite, ref) for prerequisite in state.prerequisites(ref)]
+    # A prerequisite in another component is drawn too, and each task only once.
+    prerequisites = [prerequisite for prerequisite, _ in edges]
+    nodes = list(dict.fromkeys(chosen + prerequisites))
     if terminal.wants_json:
-        listed = [{"id": str(ref), "title": state[ref].title, "status": state[ref].status} for ref in nodes]
-        terminal.json({"tasks": listed, "edges": [{"from": str(first), "to": str(then)} for first, then in edges]})
+        terminal.json(_as_json(state, nodes, edges))
     elif mermaid:
         terminal.say("\n".join(_mermaid(state, nodes, edges)))
     elif nodes:
@@ -47,35 +57,57 @@ def graph(terminal: Terminal, component: str | None, mermaid: bool, local: bool)
         terminal.say(board.NO_TASKS)
 
 
-def _tree(state: State, nodes: list[TaskRef], edges: list[tuple[TaskRef, TaskRef]]) -> Iterator[list[Part]]:
-    waiters, waiting, seen = defaultdict(list), {then for _, then in edges}, set()
-    for first, then in edges:
-        waiters[first].append(then)
-    roots = [ref for ref in nodes if ref not in waiting]
-    for root in roots:
-        todo = [(root, "", "")]
-        while todo:
-            ref, lead, below = todo.pop()
-            name: list[Part] = [Styled(lead, "dim"), Styled(str(ref), "bold"), "  "]
-            if ref in seen or (len(below) > 3 * _DEEPEST and waiters[ref]):
-                # A long chain starts again at the margin.
-                roots += [] if ref in seen else [ref]
-                yield [*name, Styled("(see above)" if ref in seen else "(goes on below)", "dim")]
-                continue
-            seen.add(ref)
-            yield [*name, board.status_of(state[ref]), "  ", state[ref].title]
-            for place, then in enumerate(reversed(waiters[ref])):
-                todo.append((then, below + ("├─ " if place else "└─ "), below + ("│  " if place else "   ")))
+def _as_json(state: State, nodes: list[TaskRef], edges: list[_Edge]) -> dict[str, object]:
+    return {
+        "tasks": [{"id": str(ref), "title": state[ref].title, "status": state[ref].status} for ref in nodes],
+        "edges": [{"from": str(prerequisite), "to": str(dependent)} for prerequisite, dependent in edges],
+    }
 
 
-def _mermaid(state: State, nodes: list[TaskRef], edges: list[tuple[TaskRef, TaskRef]]) -> Iterator[str]:
-    names = {ref: f"t{number}" for number, ref in enumerate(nodes, 1)}
+def _tree(state: State, nodes: list[TaskRef], edges: list[_Edge]) -> Iterator[list[Part]]:
+    """Yield the lines of a tree that has, beneath each task, those that wait for it."""
+    dependents = defaultdict(list)
+    for prerequisite, dependent in edges:
+        dependents[prerequisite].append(dependent)
+    with_prerequisites = {dependent for _, dependent in edges}
+    roots = deque(ref for ref in nodes if ref not in with_prerequisites)
+    drawn = set()
+    while roots:
+        # Each entry is a task, what is drawn before it, and what is drawn before the lines beneath it.
+        stack = [(roots.popleft(), "", "")]
+        while stack:
+            ref, prefix, margin = stack.pop()
+            name: list[Part] = [Styled(prefix, "dim"), Styled(str(ref), "bold"), "  "]
+            if ref in drawn:
+                yield [*name, Styled("(see above)", "dim")]
+            elif len(margin) > _LEVEL_WIDTH * _DEEPEST_LEVEL and dependents[ref]:
+                # A long chain starts again at the left edge.
+                roots.append(ref)
+                yield [*name, Styled("(goes on below)", "dim")]
+            else:
+                drawn.add(ref)
+                yield [*name, board.status_of(state[ref]), "  ", state[ref].title]
+                stack += reversed(_branches(dependents[ref], margin))
+
+
+def _branches(children: list[TaskRef], margin: str) -> list[tuple[TaskRef, str, str]]:
+    """Return the entries of `_tree` for a task's children. The last one closes the line that joins them."""
+    branches = [(child, margin + "├─ ", margin + "│  ") for child in children[:-1]]
+    if children:
+        branches.append((children[-1], margin + "└─ ", margin + "   "))
+    return branches
+
+
+def _mermaid(state: State, nodes: list[TaskRef], edges: list[_Edge]) -> Iterator[str]:
+    """Yield the lines of a Mermaid flowchart."""
+    node_ids = {ref: f"t{number}" for number, ref in enumerate(nodes, 1)}
     yield "graph TD"
-    for ref, name in names.items():
-        label = f"{ref}: {one_line(state[ref].title, 80)} ({state[ref].status})"
-        escaped = re.sub(r'["#<>&`\[\]{}%;\\$]', lambda match: f"#{ord(match[0])};", label)
-        yield f'  {name}["{escaped}"]'
-    yield from (f"  {names[first]} --> {names[then]}" for first, then in edges)
+    for ref, node_id in node_ids.items():
+        label = f"{ref}: {one_line(state[ref].title, _LONGEST_LABEL)} ({state[ref].status})"
+        escaped = _MERMAID_SYNTAX.sub(lambda match: f"#{ord(match[0])};", label)
+        yield f'  {node_id}["{escaped}"]'
+    for prerequisite, dependent in edges:
+        yield f"  {node_ids[prerequisite]} --> {node_ids[dependent]}"
 
 
 @click.command()
@@ -94,14 +126,16 @@ def why(terminal: Terminal, name: str, local: bool) -> None:
 
     project = options.project(terminal, Access(local=local))
     state = project.sync.view()
-    task = state[ref := state.find(name)]
+    ref = state.find(name)
+    task = state[ref]
     reasons, ahead = explain(project, state, ref)
     if terminal.wants_json:
         terminal.json(board.as_json(ref, task) | {"ready": not reasons, "reasons": reasons, "ahead": ahead})
     elif reasons:
         terminal.say(Styled(str(ref), "bold"), " will not run now:", *(f"\n  {reason}" for reason in reasons))
-        if task.next_step(ref):
-            terminal.say(f"Next: {task.next_step(ref)}")
+        next_step = task.next_step(ref)
+        if next_step:
+            terminal.say(f"Next: {next_step}")
     else:
-        place = f"after {ahead:,} more urgent" if ahead else "first"
-        terminal.say(Styled(str(ref), "bold"), f" is ready. Nothing keeps it: `nightcrew run` takes it {place}.")
+        when = f"after {ahead:,} more urgent" if ahead else "first"
+        terminal.say(Styled(str(ref), "bold"), f" is ready. Nothing keeps it: `nightcrew run` takes it {when}.")

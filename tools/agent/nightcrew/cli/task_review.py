@@ -1,4 +1,4 @@
-"""`nightcrew task review`, `approve` and `reject`"""
+"""This module defines `nightcrew task review`, `approve` and `reject`."""
 
 import shlex
 
@@ -10,9 +10,10 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.flows.project import Access
 from nightcrew.flows.steer import tasks as steer
-from nightcrew.model.task import Status
+from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import unfenced
 
+# A line takes the style of the first of these that it starts with.
 _DIFF_STYLES = {"diff ": "bold", "+++ ": "dim", "--- ": "dim", "+": "green", "-": "red", "@@": "cyan"}
 
 
@@ -30,30 +31,42 @@ def review(terminal: Terminal, name: str, local: bool) -> None:
     """
     from nightcrew.flows.steer import approval as flow  # The judge is slow to import.
 
-    found = flow.review(options.project(terminal, Access(local=local)), name, terminal.warn)
-    ref, task = found.ref, found.task
+    project = options.project(terminal, Access(local=local))
+    kept = flow.review(project, name, terminal.warn)
+    ref = kept.ref
+    task = kept.task
     if terminal.wants_json:
-        work = {"note": found.note, "test_changes": found.test_changes, "other_changes": found.other_changes}
+        work = {"note": kept.note, "test_changes": kept.test_changes, "other_changes": kept.other_changes}
         terminal.json(board.as_json(ref, task) | work)
         return
     terminal.say(Styled(f"{ref}  {task.title}", "bold"), "  ", board.status_of(task))
     board.section(terminal, "Why it was held" if task.needs_person else "Why it did not land", task.reason)
-    board.section(terminal, "The agent says", found.note)
-    _diff(terminal, "Test changes", found.test_changes)
-    _diff(terminal, "Other changes", found.other_changes)
+    board.section(terminal, "The agent says", kept.note)
+    _show_diff(terminal, "Test changes", kept.test_changes)
+    _show_diff(terminal, "Other changes", kept.other_changes)
     board.section(terminal, "What the judge saw", unfenced(task.feedback))
-    quoted = shlex.quote(str(ref))
-    choices = f'nightcrew task approve {quoted}\nnightcrew task reject {quoted} --reason "..."'
-    undecided = task.status == Status.NEEDS_REVIEW and not task.awaits_merge
-    board.section(terminal, "Next", choices if undecided else task.next_step(ref) or "a run takes it up again")
+    board.section(terminal, "Next", _next_steps(ref, task))
 
 
-def _diff(terminal: Terminal, heading: str, diff: str) -> None:
+def _next_steps(ref: TaskRef, task: Task) -> str:
+    if task.status == Status.NEEDS_REVIEW and not task.awaits_merge:
+        quoted = shlex.quote(str(ref))
+        return f'nightcrew task approve {quoted}\nnightcrew task reject {quoted} --reason "..."'
+    return task.next_step(ref) or "a run takes it up again"
+
+
+def _show_diff(terminal: Terminal, heading: str, diff: str) -> None:
     if diff:
         terminal.say("\n", Styled(heading, "bold"))
     for line in diff.splitlines():
-        style = next((style for start, style in _DIFF_STYLES.items() if line.startswith(start)), "")
-        terminal.say("  ", Styled(line, style))
+        terminal.say("  ", Styled(line, _style_of_diff_line(line)))
+
+
+def _style_of_diff_line(line: str) -> str:
+    for start, style in _DIFF_STYLES.items():
+        if line.startswith(start):
+            return style
+    return ""
 
 
 @click.command()
@@ -70,17 +83,20 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
     Example:
       nightcrew task approve web-3
     """
+    # The judge is slow to import.
     from nightcrew.flows.runtime.context import RunContext
     from nightcrew.flows.steer import approval as flow
 
     project = options.project(terminal, Access(local=local, online=True))
     with watching(terminal) as observer:
         approval = flow.approve(RunContext(project, observer), name)
-    ref, task, exit_code = approval.ref, approval.task, int(bool(approval.refusal))
+    ref = approval.ref
+    task = approval.task
+    exit_code = 1 if approval.refusal else 0
     if approval.refusal:
         terminal.quote(unfenced(approval.detail))
-        again = f'`nightcrew task reject {shlex.quote(str(ref))} --reason "..."` sends it back to the agent.'
-        terminal.error(f"{ref} did not land: {approval.refusal}. Its work is still kept. {again}")
+        advice = f'`nightcrew task reject {shlex.quote(str(ref))} --reason "..."` sends it back to the agent.'
+        terminal.error(f"{ref} did not land: {approval.refusal}. Its work is still kept. {advice}")
     if terminal.wants_json:
         terminal.json(board.as_json(ref, task) | {"refusal": approval.refusal or None, "exit_code": exit_code})
     elif task.awaits_merge:
@@ -106,4 +122,5 @@ def reject(terminal: Terminal, name: str, reason: str, local: bool) -> None:
       nightcrew task reject web-3 --reason "Keep the old sort order"
     """
     project = options.project(terminal, Access(local=local, online=True))
-    board.report(terminal, "Rejected. The next run takes", *steer.reject(project, name, reason))
+    ref, task = steer.reject(project, name, reason)
+    board.report(terminal, "Rejected. The next run takes", ref, task)

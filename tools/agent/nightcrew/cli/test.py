@@ -1,4 +1,4 @@
-"""`nightcrew test`"""
+"""This module defines `nightcrew test`."""
 
 from textwrap import indent
 from typing import Any
@@ -9,14 +9,18 @@ from nightcrew.cli import arguments, options
 from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
+from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.deploy.flow import TestRequest, test_and_deploy
 from nightcrew.flows.deploy.results import Tested, TestSummary
 from nightcrew.flows.project import Access
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
 from nightcrew.model.text import listed, tail
 
 _COLOURS = {"green": "green", "red": "red", "unchecked": "yellow"}
+_QUOTED_BYTES = 2500
+_MOST_FAILING_TESTS = 20
 
 
 @click.command("test")
@@ -39,12 +43,15 @@ def command(terminal: Terminal, /, component: str | None, since: str, deploy: bo
       nightcrew test --since HEAD~3
     """
     project = options.project(terminal, Access(local=local, online=True, as_bot=True))
-    named = component not in (None, "", "all") and not since
+    if component not in (None, "", "all") and not since:
+        # A component that is asked for by name is tested even if it has not changed.
+        force = True
     with watching(terminal) as observer:
-        run = RunContext(project, observer)
-        summary = test_and_deploy(run, TestRequest(project.components.select(component), since, force or named, deploy))
-        if summary.exit_code in (1, 2):
-            run.notifier.command_needs_person("test", summary.trouble, summary.exit_code)
+        context = RunContext(project, observer)
+        request = TestRequest(project.components.select(component), since, force, deploy)
+        summary = test_and_deploy(context, request)
+        if summary.exit_code in (NightcrewError.exit_code, NeedsPerson.exit_code):
+            context.notifier.command_needs_person("test", summary.trouble, summary.exit_code)
     if summary.stop:
         terminal.error(str(summary.stop), "stopped")
     if terminal.wants_json:
@@ -55,34 +62,42 @@ def command(terminal: Terminal, /, component: str | None, since: str, deploy: bo
 
 
 def _show(terminal: Terminal, summary: TestSummary, since: str) -> None:
-    terminal.say(Styled(f"Tested at {summary.commit[:8]}:{'' if summary.tested else ' nothing'}", "bold"))
-    rows: list[list[Part]] = [[t.component, Styled(t.result, _COLOURS[t.result]), t.headline] for t in summary.tested]
-    terminal.table(rows, "  ")
+    nothing = "" if summary.tested else " nothing"
+    terminal.say(Styled(f"Tested at {summary.commit[:8]}:{nothing}", "bold"))
+    terminal.table([_row(tested) for tested in summary.tested], "  ")
     for tested in summary.tested:
-        _show_failures(terminal, tested)
+        for gate_run in tested.failed:
+            _show_failure(terminal, gate_run)
     for tested in summary.tested:
-        if tested.deploy == "deployed":
-            terminal.say(Styled(f"Deployed to staging: {tested.component}", "green"))
-        elif tested.deploy == "skipped":
-            terminal.say(f"Not deployed: {tested.component}, since {tested.deploy_reason}.")
-        elif tested.deploy == "failed":
-            terminal.say(Styled(f"The deploy of {tested.component} failed:", "red"))
-            terminal.say(indent(tested.deploy_reason, "  | "))
+        _show_deploy(terminal, tested)
     if summary.unchanged:
         terminal.say(f"Unchanged since {since}: {listed(summary.unchanged)}. --force takes them too.")
     if summary.not_recorded:
         terminal.say(Styled(f"Not recorded, since {summary.not_recorded}.", "dim"))
 
 
-def _show_failures(terminal: Terminal, tested: Tested) -> None:
-    for run in tested.failed:
-        terminal.say(Styled(f"{run.headline}:", "red"))
-        terminal.say(indent(f"$ {run.command}\n{tail(run.output, 2500)}", "  | "))
-        if run.gate == "test" and run.failing_tests:
-            terminal.say(f"  failing: {listed(run.failing_tests, 20)}")
-        if run.cannot_run:
-            terminal.say(f"  Install what it needs, or correct [components.{run.component}] in {layout.CONFIG}.")
-        terminal.say(Styled(f"  log: {run.log}", "dim"))
+def _row(tested: Tested) -> list[Part]:
+    return [tested.component, Styled(tested.result, _COLOURS[tested.result]), tested.headline]
+
+
+def _show_failure(terminal: Terminal, gate_run: GateRun) -> None:
+    terminal.say(Styled(f"{gate_run.headline}:", "red"))
+    terminal.say(indent(f"$ {gate_run.command}\n{tail(gate_run.output, _QUOTED_BYTES)}", "  | "))
+    if gate_run.gate == "test" and gate_run.failing_tests:
+        terminal.say(f"  failing: {listed(gate_run.failing_tests, _MOST_FAILING_TESTS)}")
+    if gate_run.cannot_run:
+        terminal.say(f"  Install what it needs, or correct [components.{gate_run.component}] in {layout.CONFIG}.")
+    terminal.say(Styled(f"  log: {gate_run.log}", "dim"))
+
+
+def _show_deploy(terminal: Terminal, tested: Tested) -> None:
+    if tested.deploy == "deployed":
+        terminal.say(Styled(f"Deployed to staging: {tested.component}", "green"))
+    elif tested.deploy == "skipped":
+        terminal.say(f"Not deployed: {tested.component}, since {tested.deploy_reason}.")
+    elif tested.deploy == "failed":
+        terminal.say(Styled(f"The deploy of {tested.component} failed:", "red"))
+        terminal.say(indent(tested.deploy_reason, "  | "))
 
 
 def _as_json(summary: TestSummary) -> dict[str, Any]:
@@ -101,12 +116,19 @@ def _tested_json(tested: Tested) -> dict[str, Any]:
     return {
         "name": tested.component,
         "result": tested.result,
-        "gates": [
-            {"gate": run.gate, "ok": run.ok, "exit_code": run.exit_code, "seconds": run.seconds, "log": run.log}
-            for run in tested.runs
-        ],
+        "gates": list(map(_gate_json, tested.runs)),
         "tests": tested.figures,
         "failing": tested.failing_tests,
         "coverage": {**coverage._asdict(), "percent": coverage.percent} if coverage else None,
         "deploy": {"status": tested.deploy, "reason": tested.deploy_reason} if tested.deploy else None,
+    }
+
+
+def _gate_json(gate_run: GateRun) -> dict[str, Any]:
+    return {
+        "gate": gate_run.gate,
+        "ok": gate_run.ok,
+        "exit_code": gate_run.exit_code,
+        "seconds": gate_run.seconds,
+        "log": gate_run.log,
     }

@@ -1,4 +1,4 @@
-"""`nightcrew unlock`"""
+"""This module defines `nightcrew unlock`."""
 
 import click
 
@@ -9,7 +9,7 @@ from nightcrew.flows.steer import tasks as steer
 
 
 @click.command("unlock")
-@click.argument("name", metavar="[COMPONENT|ID]", required=False, shell_complete=arguments.tasks)
+@click.argument("name", metavar="[COMPONENT|ID]", required=False, shell_complete=arguments.complete_task)
 @options.local
 @options.json
 @click.pass_obj
@@ -23,10 +23,11 @@ def command(terminal: Terminal, name: str | None, local: bool) -> None:
     Example:
       nightcrew unlock web-3
     """
-    freed = steer.unlock(options.project(terminal, Access(local=local, online=True)), name)
+    project = options.project(terminal, Access(local=local, online=True))
+    freed = steer.unlock(project, name)
     if terminal.wants_json:
-        listed = [{"component": ref.component, "id": ref.id, "holder": lease.holder.name} for ref, lease in freed]
-        terminal.json({"freed": listed})
+        claims = [{"component": ref.component, "id": ref.id, "holder": lease.holder.name} for ref, lease in freed]
+        terminal.json({"freed": claims})
         return
     for ref, lease in freed:
         terminal.say(f"Freed {ref}, which {lease.holder.name} held.")

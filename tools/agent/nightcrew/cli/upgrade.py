@@ -1,4 +1,4 @@
-"""`nightcrew upgrade`"""
+"""This module defines `nightcrew upgrade`."""
 
 import click
 
@@ -25,12 +25,12 @@ def command(terminal: Terminal, local: bool) -> None:
     """
     project = options.project(terminal, Access(local=local, online=True))
     project.sync.start_writing(upgrade=False)
-    done = migrations.upgrade(project.store)
+    upgraded = migrations.upgrade(project.store)
     if terminal.wants_json:
-        backup = done.backup if done.files else None
-        terminal.json({"files": done.files, "from": done.old, "to": FORMAT_VERSION, "backup": backup})
-    elif done.files:
-        terminal.say(f"Upgraded {counted(len(done.files), 'file')} from format {done.old} to {FORMAT_VERSION}.")
-        terminal.say(f"The backup is the commit {done.backup[:8]}. `nightcrew rollback` undoes this.")
+        backup = upgraded.backup if upgraded.files else None
+        terminal.json({"files": upgraded.files, "from": upgraded.old, "to": FORMAT_VERSION, "backup": backup})
+    elif upgraded.files:
+        terminal.say(f"Upgraded {counted(len(upgraded.files), 'file')} from format {upgraded.old} to {FORMAT_VERSION}.")
+        terminal.say(f"The backup is the commit {upgraded.backup[:8]}. `nightcrew rollback` undoes this.")
     else:
         terminal.say(f"The data is in format {FORMAT_VERSION} already.")

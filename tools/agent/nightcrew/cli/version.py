@@ -1,4 +1,4 @@
-"""`nightcrew version`"""
+"""This module defines `nightcrew version`."""
 
 import click
 
@@ -22,20 +22,29 @@ def command(terminal: Terminal, local: bool) -> None:
     Example:
       nightcrew version
     """
-    stored: float | None = None
-    try:
-        state = options.project(terminal, Access(local=local)).sync.view()
-        stored = min(state.outdated.values(), default=FORMAT_VERSION) if state.components else None
-    except TooNew as error:
-        stored = error.version
-    except NotARepository:
-        pass
+    data_format = _data_format(terminal, local=local)
     if terminal.wants_json:
-        terminal.json({"version": __version__, "format": FORMAT_VERSION, "data_format": stored})
+        terminal.json({"version": __version__, "format": FORMAT_VERSION, "data_format": data_format})
         return
     terminal.say(f"nightcrew {__version__}, which writes format {FORMAT_VERSION}")
-    if stored is None:
+    if data_format is None:
         terminal.say("data: none here")
+    elif data_format < FORMAT_VERSION:
+        terminal.say(f"data: format {data_format:g}. `nightcrew upgrade`, or the next write, migrates it")
+    elif data_format > FORMAT_VERSION:
+        terminal.say(f"data: format {data_format:g}. Upgrade nightcrew")
     else:
-        advice = ". `nightcrew upgrade`, or the next write, migrates it" if stored < FORMAT_VERSION else ""
-        terminal.say(f"data: format {stored:g}", advice, ". Upgrade nightcrew" * (stored > FORMAT_VERSION))
+        terminal.say(f"data: format {data_format:g}")
+
+
+def _data_format(terminal: Terminal, *, local: bool) -> float | None:
+    """Return the oldest format among the stored files, or one that is too new, or None if there are no files."""
+    try:
+        state = options.project(terminal, Access(local=local)).sync.view()
+    except TooNew as error:
+        return error.version
+    except NotARepository:
+        return None
+    if not state.components:
+        return None
+    return min(state.outdated.values(), default=FORMAT_VERSION)
