@@ -1,1 +1,1 @@
-"""Tasks, leases, events and scheduling: pure, typed, no I/O."""
+"""The model holds tasks, leases, events and the rules for changing them. It is pure, and does no I/O."""

@@ -1,4 +1,4 @@
-"""What is going on in a component, and what it has cost."""
+"""A component's agent state says what is going on in it, and what that has cost."""
 
 from typing import Annotated, Literal, Self
 
@@ -10,10 +10,12 @@ from nightcrew.model.task import read_status
 
 
 class Spend(Document):
+    """A spend counts agent runs, with the tokens and the money that they used."""
+
     agent_runs: int = 0
     tokens: int = 0
     cost: float = 0
-    """US dollars, where the agent CLI reports them."""
+    """The cost is in US dollars, and is counted only where the agent CLI reports it."""
 
     def __add__(self, other: "Spend") -> Self:
         total = {
@@ -27,22 +29,30 @@ class Spend(Document):
         return self + Spend(agent_runs=-other.agent_runs, tokens=-other.tokens, cost=-other.cost)
 
 
-class Green(Document):
+class Revision(Document):
+    """A revision is a component as it was at one commit."""
+
     commit: str
     fingerprint: str
-    """A digest of the files that bear on the component. Comparing it needs no history."""
+    """This is a digest of the files that bear on the component. Comparing it needs no history."""
+
+
+class Green(Revision):
+    """The gates of the component passed at this revision."""
 
 
 class Red(Green):
+    """A gate of the component failed at this revision."""
+
     gate: str
     failing: list[str] = Field(default_factory=list)
     output: str = ""
     repair: Annotated[str, SPARSE] = ""
-    """The task that was made to mend it."""
+    """This is the id of the task that was made to mend the failure."""
 
 
 class Deploy(Green):
-    """The newest commit that staging has been sent, with whatever success."""
+    """This is the newest revision that was sent to staging, whether or not the deploy succeeded."""
 
     status: Literal["started", "deployed", "failed"]
     lease: Annotated[Lease | None, SPARSE] = None
@@ -50,71 +60,84 @@ class Deploy(Green):
 
 
 class Stopped(Document):
+    """Runs stopped because the agent CLI refused to work, or its quota was spent."""
+
     cause: Literal["refused", "quota"]
     message: str
     until: Annotated[AwareDatetime | None, SPARSE] = None
-    """When the first of its agents may start again."""
+    """The first of the paused agents may start again at this time."""
 
 
 class Quota(Document):
+    """One agent is paused because its quota was spent."""
+
     until: Annotated[AwareDatetime | None, SPARSE] = None
-    """The agent does not start before then, in any component."""
+    """The agent does not start before this time, in any component."""
     times: int = 1
-    """Pauses in a row."""
+    """The agent has been paused this many times in a row."""
 
 
 class Pause(Document):
+    """A person has paused the component, so runs take none of its tasks."""
+
     by: str = "an edit of agent_state.json"
     since: Annotated[AwareDatetime | None, SPARSE] = None
     reason: Annotated[str, SPARSE] = ""
 
 
 class AgentState(Document):
-    """ai_docs/agent/COMPONENT/agent_state.json"""
+    """The file ai_docs/agent/COMPONENT/agent_state.json says what is going on in a component."""
 
     version: int = FORMAT_VERSION
     status: Annotated[Literal["idle", "in_progress", "paused"], BeforeValidator(read_status)] = "idle"
     """Set by hand, `idle` frees all claims and ends a pause, and `paused` starts one."""
     pause: Annotated[Pause | None, SPARSE] = None
     claims: dict[str, Lease] = Field(default_factory=dict)
-    """By task id."""
+    """These are the leases of the claimed tasks, by task id."""
     spend: dict[str, Spend] = Field(default_factory=dict)
-    """By UTC day, for the last week. History has the rest."""
+    """This is the last week's spend, by UTC day. The history has the rest."""
     last_run: Annotated[AwareDatetime | None, SPARSE] = None
-    """When a worker last let go of a task."""
+    """A worker last released a task at this time."""
     planned_inputs: Annotated[str, SPARSE] = ""
-    """A digest of what the last plan was made from."""
+    """This is a digest of what the last plan was made from."""
     planned_tasks: Annotated[list[str], SPARSE] = Field(default_factory=list)
-    """The checklist in the plan's issue."""
+    """These tasks make up the checklist in the plan's issue."""
     seen_issues: Annotated[dict[str, str], SPARSE] = Field(default_factory=dict)
-    """Digests, by number, of the issues that the last plan was shown and made no task of."""
+    """These are digests, by number, of the issues that the last plan was shown and made no task of."""
     passed_over: Annotated[dict[str, str], SPARSE] = Field(default_factory=dict)
-    """Titles, by number, of maintainers' issues that lacked the label at the last plan."""
+    """These are the titles, by number, of maintainers' issues that lacked the label at the last plan."""
     green: Annotated[Green | None, SPARSE] = None
-    """The last test run on the branch, if it passed."""
+    """This is the last test run on the branch, if it passed."""
     red: Annotated[Red | None, SPARSE] = None
-    """The last test run on the branch, if it failed."""
+    """This is the last test run on the branch, if it failed."""
     deploy: Annotated[Deploy | None, SPARSE] = None
     stopped: Annotated[Stopped | None, SPARSE] = None
-    """Why the agent CLI last refused to work, until it works again."""
+    """This says why the agent CLI last refused to work. It is removed when the CLI works again."""
     quotas: Annotated[dict[str, Quota], SPARSE] = Field(default_factory=dict)
-    """By the names of agents whose quota was spent, until they work again."""
+    """These are the spent quotas, by the agent's name. Each is removed when its agent works again."""
 
     @model_validator(mode="after")
     def _obey_status(self) -> Self:
+        """Make the claims and the pauses follow `status`, which a person may have set by hand."""
         if self.status == "idle":
             self.claims = {}
         if self.status != "paused":
             self.pause = None
             if self.stopped and self.stopped.until:
-                self.stopped.until, self.quotas = None, {}
+                self.stopped.until = None
+                self.quotas = {}
         elif not self._is_paused:
             self.pause = Pause()
         return self
 
     def settle(self) -> None:
-        """Have `status` follow a change to the claims or to a pause."""
-        self.status = "paused" if self._is_paused else "in_progress" if self.claims else "idle"
+        """Make `status` follow a change to the claims or to a pause."""
+        if self._is_paused:
+            self.status = "paused"
+        elif self.claims:
+            self.status = "in_progress"
+        else:
+            self.status = "idle"
 
     @property
     def _is_paused(self) -> bool:

@@ -1,4 +1,4 @@
-"""Backlog items, and which of them already have tasks."""
+"""This module works out which items of a backlog already have tasks."""
 
 import re
 from collections import defaultdict
@@ -14,9 +14,16 @@ from nightcrew.model.text import folded
 _FILLER = frozenset(("a", "an", "the", "to", "of", "for", "in", "on", "and", "please", "some"))
 # Chinese and Japanese have no spaces, so each character counts as a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+[+#]*")
+# A title comes from an item if the two share this much of all their words.
+_LEAST_OVERLAP = 0.5
+# Two words that are this similar, as difflib counts, are spellings of one word.
+_LEAST_SIMILARITY = 0.8
+# A rewording makes an item at most this many times as long, or as short.
+_MOST_GROWTH = 3
 
 
 def words(text: str) -> tuple[str, ...]:
+    """Split a text into the words by which items are compared, leaving out filler such as "the"."""
     found = _WORD.findall(folded(text))
     # The last word is never filler: "plan A".
     return (*(word for word in found[:-1] if word not in _FILLER), *found[-1:])
@@ -24,106 +31,144 @@ def words(text: str) -> tuple[str, ...]:
 
 @dataclass
 class Item:
+    """An item is one line of a backlog, with the tasks that were planned from it."""
+
     text: str
     section: str = ""
     ticked: bool = False
     label: str = ""
-    """What the planner calls it."""
+    """The planner calls the item by this label, such as "B2"."""
     tasks: list[TaskRef] = field(default_factory=list)
     reworded_from: str = ""
     elsewhere: list[TaskRef] = field(default_factory=list)
-    """What other components' plans made of it, in a backlog that they share."""
+    """Other components' plans made these tasks of the item, in a backlog that they share."""
 
     @cached_property
     def words(self) -> tuple[str, ...]:
+        """Items are compared by these words."""
         return words(self.text)
 
     @property
     def is_new(self) -> bool:
+        """An item is new while it is not ticked and has no task."""
         return not self.ticked and not self.tasks
 
 
 @dataclass(frozen=True)
 class Backlog:
+    """A backlog is the items of a file, matched with the tasks that were planned from them."""
+
     items: list[Item]
     gone: list[Item]
-    """Items that have tasks, and are no longer in the file in any recognisable wording."""
+    """These items have tasks, and are no longer in the file in any recognisable wording."""
 
     def cited(self, text: str) -> Item | None:
-        """The item with this label or this text."""
-        label, wanted = text.strip().upper(), words(text)
+        """Return the item that has this label or this text. Of several, a new one comes first."""
+        label = text.strip().upper()
+        wanted = words(text)
         found = [item for item in self.items + self.gone if label == item.label or wanted == item.words]
         return max(found, key=lambda item: item.is_new, default=None)
 
     def likeliest(self, title: str) -> Item | None:
-        """The new item that a task most resembles, for a planner that named none."""
+        """Return the new item that a task's title most resembles, for a planner that named none."""
         wanted = set(words(title))
 
         def overlap(item: Item) -> float:
             return len(wanted.intersection(item.words)) / (len(wanted.union(item.words)) or 1)
 
         best = max((item for item in self.items if item.is_new), key=overlap, default=None)
-        return best if best and overlap(best) >= 0.5 else None
+        return best if best and overlap(best) >= _LEAST_OVERLAP else None
 
 
 def match(written: Sequence[Item], state: State, component: str, *, shared: bool = False) -> Backlog:
-    """Pair the items in the file with the items that the component's plans remember."""
-    items = [Item(item.text, item.section, item.ticked, f"B{n}") for n, item in enumerate(written, 1)]
+    """Pair the items in the file with the items that the component's tasks were planned from.
+
+    `shared` says that other components plan from the same file.
+    """
+    items = [Item(item.text, item.section, item.ticked, f"B{number}") for number, item in enumerate(written, 1)]
+    # Each step pairs more loosely than the last, and hands on what it could not pair.
     gone = _remembered(state, component)
     gone = _pair_equal(items, gone, lambda item: (item.words, folded(item.section)))
     gone = _pair_equal(items, gone, lambda item: item.words)
-    gone = [old for old in gone if not _pair_reworded(items, old)]
+    gone = _pair_reworded(items, gone)
     for number, old in enumerate(gone, len(items) + 1):
         old.label = f"B{number}"
-    by_words = {item.words: item for item in items}
-    for other in state.components.keys() - {component} if shared else ():
-        for old in (old for old in _remembered(state, other) if old.words in by_words):
-            by_words[old.words].elsewhere += old.tasks
+    if shared:
+        _add_tasks_elsewhere(items, state, component)
     return Backlog(items, gone)
 
 
+def _add_tasks_elsewhere(items: list[Item], state: State, component: str) -> None:
+    """Note on each item the tasks that other components' plans made of it."""
+    by_words = {item.words: item for item in items}
+    for other in state.components.keys() - {component}:
+        for old in _remembered(state, other):
+            if old.words in by_words:
+                by_words[old.words].elsewhere += old.tasks
+
+
 def _remembered(state: State, component: str) -> list[Item]:
+    """Return the items that this component's plans have made tasks of, each with its tasks."""
     found: dict[tuple[str, str], Item] = {}
     for ref, task in state.tasks():
-        if (source := task.backlog_item) and (source.planned_for or ref.component) == component:
-            found.setdefault((source.text, source.section), Item(source.text, source.section)).tasks.append(ref)
+        source = task.backlog_item
+        if source and (source.planned_for or ref.component) == component:
+            item = found.setdefault((source.text, source.section), Item(source.text, source.section))
+            item.tasks.append(ref)
     return list(found.values())
 
 
 def _pair_equal(items: list[Item], remembered: list[Item], key: Callable[[Item], Hashable]) -> list[Item]:
-    free = defaultdict(list)
+    """Give each unpaired item the tasks of the remembered items with its key. Return those that fit no item."""
+    unpaired = defaultdict(list)
     for item in items:
         if not item.tasks:
-            free[key(item)].append(item)
+            unpaired[key(item)].append(item)
     for old in remembered:
-        for item in free[key(old)]:
+        for item in unpaired[key(old)]:
             item.tasks.extend(old.tasks)
-    return [old for old in remembered if not free[key(old)]]
+    return [old for old in remembered if not unpaired[key(old)]]
 
 
-def _pair_reworded(items: Iterable[Item], old: Item) -> bool:
-    """An item that vanished while a similar one appeared was reworded."""
+def _pair_reworded(items: list[Item], remembered: list[Item]) -> list[Item]:
+    """Pair each remembered item with an unpaired one that reads like it. Return those that fit no item."""
+    gone = []
+    for old in remembered:
+        item = _rewording_of(old, items)
+        if item:
+            item.tasks = old.tasks
+            item.reworded_from = old.text
+        else:
+            gone.append(old)
+    return gone
+
+
+def _rewording_of(old: Item, items: Iterable[Item]) -> Item | None:
+    """Return the unpaired item that reads like `old`. Of several, the nearest in length wins."""
     similar = (item for item in items if not item.tasks and _reads_like(old.words, item.words))
-    item = min(similar, key=lambda item: abs(len(item.words) - len(old.words)), default=None)
-    if item:
-        item.tasks, item.reworded_from = old.tasks, old.text
-    return item is not None
+    return min(similar, key=lambda item: abs(len(item.words) - len(old.words)), default=None)
 
 
 def _reads_like(one: Sequence[str], other: Sequence[str]) -> bool:
-    """Words were added, removed, moved or respelt. A replaced word ("CSV" for "PDF") makes a new item."""
+    """Say whether two texts differ only by words that were added, removed, moved or respelt.
+
+    A replaced word ("CSV" for "PDF") makes a new item.
+    """
     short, long = sorted((one, other), key=len)
-    if len(short) < 2 or 3 * len(short) < len(long):
+    if len(short) < 2 or _MOST_GROWTH * len(short) < len(long):
         return False
-    places = [[n for n, each in enumerate(long) if word == each or _respelt(word, each)] for word in short]
-    if not all(places):
-        return False
-    # A phrase in the middle changes the subject: "Add [a shortcut to toggle] dark mode".
-    found = {place for each in places for place in each}
-    return max(found) - min(found) <= len(found)
+    positions: set[int] = set()
+    for word in short:
+        found = [index for index, candidate in enumerate(long) if word == candidate or _is_respelt(word, candidate)]
+        if not found:
+            return False
+        positions.update(found)
+    # At most one word may come between them, since a phrase in the middle changes the subject:
+    # "Add [a shortcut to toggle] dark mode".
+    return max(positions) - min(positions) <= len(positions)
 
 
-def _respelt(one: str, other: str) -> bool:
+def _is_respelt(one: str, other: str) -> bool:
     # The first letters must agree: "import" is no misspelling of "export".
     comparable = one[:2] == other[:2] and one.isalpha() and other.isalpha()
-    return comparable and SequenceMatcher(None, one, other).ratio() >= 0.8
+    return comparable and SequenceMatcher(None, one, other).ratio() >= _LEAST_SIMILARITY

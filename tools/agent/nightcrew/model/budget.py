@@ -1,4 +1,4 @@
-"""Daily caps on spending, summed over all components."""
+"""The budget caps each day's spending, summed over all components."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from nightcrew.model.state import State
 
 @dataclass(frozen=True)
 class Budget:
-    """A cap of 0 is no cap."""
+    """A budget holds the daily caps. A cap of 0 is no cap."""
 
     agent_runs: int
     tokens: int
@@ -18,9 +18,11 @@ class Budget:
 
     @property
     def caps_usage(self) -> bool:
+        """This is true if there is a cap on tokens or on cost."""
         return bool(self.tokens or self.cost)
 
     def overdrawn(self, spent: Spend) -> TryLater | None:
+        """Return the error that refuses another agent run, if today's spend has reached a cap."""
         for key, used, cap in (
             ("max_agent_runs_per_day", spent.agent_runs, self.agent_runs),
             ("max_tokens_per_day", spent.tokens, self.tokens),
@@ -32,8 +34,12 @@ class Budget:
         return None
 
     def count_agent_run(self, state: State, component: str) -> None:
-        """Counted before the agent starts and never refunded, so that no crash can overspend."""
-        if refusal := self.overdrawn(state.spent_today()):
+        """Count one agent run against today's budget, or raise `TryLater` if that is spent.
+
+        It is counted before the agent starts and never refunded, so that no crash can overspend.
+        """
+        refusal = self.overdrawn(state.spent_today())
+        if refusal:
             raise refusal
         pause.end_stop(state)
         state.spend(component, Spend(agent_runs=1))

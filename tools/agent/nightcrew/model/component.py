@@ -1,17 +1,19 @@
-"""The parts of a repository, and how they depend on each other."""
+"""Components are the parts of a repository, and may depend on each other."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
-from nightcrew.model.graph import describe_cycle
+from nightcrew.model.graph import describe_cycle, find_cycle
 from nightcrew.model.text import did_you_mean
 
 
 @dataclass(frozen=True)
 class Component:
+    """A component is a folder with its own tasks, and the commands that check and deploy it."""
+
     name: str
     path: str = "."
     depends_on: tuple[str, ...] = ()
@@ -30,27 +32,30 @@ class Component:
 
     @property
     def prefix(self) -> str:
+        """The paths of the component's files start with this. It is empty at the repository's root."""
         return "" if self.path == "." else self.path + "/"
 
     @property
     def checks(self) -> dict[str, str]:
-        """The commands that judge it, by gate, cheapest first."""
+        """These commands judge the component. They are listed by gate, the cheapest first."""
         return {gate: command for gate, command in (("lint", self.lint), ("test", self.test)) if command}
 
     def holds(self, path: str) -> bool:
+        """Say whether a path lies in the component's folder, even if an inner component owns it."""
         return path.startswith(self.prefix) or path == self.path
 
 
 class Components:
-    """All components, each after those it depends on."""
+    """This collection holds all components, each after those that it depends on."""
 
     def __init__(self, components: Iterable[Component]) -> None:
+        """Put the components in order, or raise `ValueError` if their dependencies form a cycle."""
         by_name = {component.name: component for component in components}
-        try:
-            order = TopologicalSorter({name: c.depends_on for name, c in by_name.items()}).static_order()
-            self._by_name = {name: by_name[name] for name in order}
-        except CycleError as error:
-            raise ValueError(describe_cycle(error.args[1][::-1])) from None
+        graph = {name: component.depends_on for name, component in by_name.items()}
+        cycle = find_cycle(graph)
+        if cycle:
+            raise ValueError(describe_cycle(cycle))
+        self._by_name = {name: by_name[name] for name in TopologicalSorter(graph).static_order()}
 
     def __iter__(self) -> Iterator[Component]:
         return iter(self._by_name.values())
@@ -60,28 +65,38 @@ class Components:
 
     @property
     def names(self) -> list[str]:
+        """The names are in the order of the dependencies."""
         return list(self._by_name)
 
     @property
     def copy_files(self) -> list[str]:
-        return [component.prefix + name for component in self for name in component.copy_files]
+        """These are the `copy_files` of all components, as paths from the repository's root."""
+        paths: list[str] = []
+        for component in self:
+            paths += [component.prefix + name for name in component.copy_files]
+        return paths
 
     def named(self, text: str) -> Component:
-        """The component that a person means by a name or a folder."""
+        """Return the component that a person means by a name or a folder."""
         word = text.strip().rstrip("/").removeprefix("./").casefold()
-        by_name = (c for c in self if c.name.casefold() == word)
-        by_path = (c for c in self if c.path.casefold() == word)
-        if found := next(by_name, None) or next(by_path, None):
-            return found
+        by_name = [component for component in self if component.name.casefold() == word]
+        by_path = [component for component in self if component.path.casefold() == word]
+        found = by_name or by_path
+        if found:
+            return found[0]
         raise NeedsPerson(
             f"There is no component {text}.{did_you_mean(word, self.names)} "
             f"The components are: {', '.join(sorted(self.names))}."
         )
 
     def select(self, text: str | None) -> list[str]:
-        return self.names if text in (None, "", "all") else [self.named(str(text)).name]
+        """Return the name of the component that a person means, or all names for "all" or no text."""
+        if not text or text == "all":
+            return self.names
+        return [self.named(text).name]
 
     def one(self, text: str | None) -> Component:
+        """Return the component that a person means. They need not name it if there is only one."""
         if text:
             return self.named(text)
         if len(self._by_name) == 1:
@@ -89,12 +104,13 @@ class Components:
         raise NeedsPerson(f"Name a component with --component: {', '.join(sorted(self.names))}.")
 
     def owners(self, path: str) -> list[Component]:
-        """The innermost components that hold a path. Several may share one folder."""
+        """Return the innermost components that hold a path. Several may share one folder."""
         holders = [component for component in self if component.holds(path)]
         depth = max((len(component.prefix) for component in holders), default=0)
         return [component for component in holders if len(component.prefix) == depth]
 
     def with_dependencies(self, names: Iterable[str]) -> list[Component]:
+        """Return these components and all that they depend on, directly or not."""
         wanted = set(names)
         for component in reversed(self._by_name.values()):
             if component.name in wanted:
@@ -102,6 +118,7 @@ class Components:
         return [component for component in self if component.name in wanted]
 
     def with_dependants(self, names: Iterable[str]) -> list[Component]:
+        """Return these components and all that depend on them, directly or not."""
         wanted = set(names)
         for component in self:
             if wanted.intersection(component.depends_on):
@@ -109,10 +126,16 @@ class Components:
         return [component for component in self if component.name in wanted]
 
     def touched(self, paths: Iterable[str]) -> set[str]:
-        return {component.name for path in paths for component in self.owners(path)}
+        """Return the names of the components that own any of these paths."""
+        names: set[str] = set()
+        for path in paths:
+            names.update(component.name for component in self.owners(path))
+        return names
 
     def bears_on(self, path: str, checked: Iterable[str]) -> bool:
-        """Whether a change to `path` could alter how the gates of these components end."""
+        """Say whether a change to `path` could alter how the gates of the `checked` components end."""
         if layout.is_state(path):
             return False
-        return not self.owners(path) or any(each.holds(path) for each in self.with_dependencies(checked))
+        if not self.owners(path):
+            return True
+        return any(component.holds(path) for component in self.with_dependencies(checked))

@@ -1,4 +1,4 @@
-"""What all stored records share: unknown keys survive, and hand-typed ones are forgiven."""
+"""All stored records share the base class and the field types of this module."""
 
 import operator
 from typing import Annotated, Any
@@ -12,43 +12,60 @@ SPARSE = Field(exclude_if=operator.not_)
 
 
 def _as_list(value: Any) -> Any:
-    if type(value) is list and all(value):
-        return value
+    """Read a single value as a list of one, and drop a list's empty items."""
     items = [value] if isinstance(value, str | int) else value
-    return [item for item in items if item not in ("", None)] if isinstance(items, list) else items
+    if not isinstance(items, list):
+        return value
+    return [item for item in items if item not in ("", None)]
 
 
-def _no_nul(text: str) -> str:
+def _refuse_nul(text: str) -> str:
     if "\0" in text:
         raise ValueError("must not hold a NUL character")
     return text
 
 
-def _model(text: str) -> str:
-    if text.strip().rpartition(":")[2].startswith("-") or text.strip().startswith("-") or not text.isprintable():
+def _model_id(text: str) -> str:
+    """Return MODEL or CLI:MODEL without the space around it. Refuse one that a CLI would read as an option."""
+    stripped = text.strip()
+    model = stripped.rpartition(":")[2]
+    if stripped.startswith("-") or model.startswith("-") or not text.isprintable():
         raise ValueError("it should be a model's id")
-    return text.strip()
+    return stripped
 
 
-Model = Annotated[str, AfterValidator(_model)]
+Model = Annotated[str, AfterValidator(_model_id)]
 Texts = Annotated[list[str], BeforeValidator(_as_list)]
-Command = Annotated[str, AfterValidator(_no_nul)]
+Command = Annotated[str, AfterValidator(_refuse_nul)]
 
 
 class Document(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, ser_json_inf_nan="constants", defer_build=True)
+    """A document is a stored record. Its unknown keys survive a rewrite, and slips in typed ones are forgiven."""
+
+    # The docstrings of a subclass and of its fields become the descriptions in the published schemas.
+    model_config = ConfigDict(
+        extra="allow",
+        coerce_numbers_to_str=True,
+        ser_json_inf_nan="constants",
+        defer_build=True,
+        use_attribute_docstrings=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _forgive(cls, data: Any) -> Any:
         """Read "Title" as "title", and null as not given."""
         known = cls.__pydantic_fields__
-        if not isinstance(data, dict) or (data.keys() <= known.keys() and None not in data.values()):
+        if not isinstance(data, dict):
+            return data
+        # Nearly all records are nightcrew's own, and a list may hold thousands.
+        if data.keys() <= known.keys() and None not in data.values():
             return data
         tidy = {}
         for key, value in data.items():
             name = key if key in known else key.strip().lower().replace(" ", "_").replace("-", "_")
-            if name not in known or (name != key and name in data):
+            is_second_spelling = name != key and name in data
+            if name not in known or is_second_spelling:
                 tidy[key] = value
             elif value is not None:
                 tidy[name] = value

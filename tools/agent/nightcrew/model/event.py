@@ -1,4 +1,4 @@
-"""One line of a component's history."""
+"""A component's history is a list of events."""
 
 from typing import Annotated, Any
 
@@ -8,16 +8,16 @@ from nightcrew.model.document import FORMAT_VERSION, SPARSE, Document
 from nightcrew.model.task import Status
 
 LINK = "code_commit"
-"""The action by which a commit is linked to a task."""
+"""An event with this action links a commit to a task."""
 
 
 class Event(Document):
-    """A line of ai_docs/agent/COMPONENT/history/YYYY-MM.jsonl"""
+    """An event is one line of ai_docs/agent/COMPONENT/history/YYYY-MM.jsonl."""
 
     version: int = FORMAT_VERSION
     time: AwareDatetime
     operator: str
-    """The bot's name, or the person who ran the command."""
+    """This is the bot's name, or that of the person who ran the command."""
     action: str
     task: Annotated[str, SPARSE] = ""
     old_status: Annotated[Status | None, SPARSE] = None

@@ -1,4 +1,4 @@
-"""What nightcrew itself saw before it completed a task, and how much that shows."""
+"""Evidence is what nightcrew itself saw before it completed a task, with a grade for how much that shows."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -23,9 +23,12 @@ _ENDINGS: dict[GateOutcome, str] = {
     "no_tests": "found no tests",
 }
 _MOST_NAMES = 100
+_NAMES_IN_A_CAVEAT = 5
 
 
 class GateResult(Document):
+    """This says how one gate ended on the work that was accepted."""
+
     component: str
     gate: str
     command: str
@@ -37,36 +40,37 @@ class GateResult(Document):
 
 
 class Evidence(Document):
-    """What nightcrew itself saw before it completed a task. A long list of names ends in "and N more"."""
+    """This is what nightcrew itself saw before it completed a task. A long list of names ends in "and N more"."""
 
     grade: Grade = "checked"
     commit: str
-    """The commit that landed."""
+    """This commit landed."""
     checked_commit: str
-    """The commit that the gates ran on. It differs by state and unrelated components at most."""
+    """The gates ran on this commit. It differs from `commit` by state and unrelated components at most."""
     gates: list[GateResult]
     proof: list[str] = Field(default_factory=list)
-    """What fails on the old code and passes on the new."""
+    """These checks fail on the old code and pass on the new."""
     tests_run: int | None = None
-    """Null where no runner said."""
+    """This is null where no test runner gave a number."""
     tests_added: list[str] = Field(default_factory=list)
-    """Ids, or files where there is no per-test report."""
+    """These are the ids of the new tests, or their files where there is no per-test report."""
     excused: list[str] = Field(default_factory=list)
-    """Failures that the base has too."""
+    """These fail on the base too."""
     flaky: list[str] = Field(default_factory=list)
-    """What failed once, and passed on the rerun."""
+    """These failed once, and passed on the rerun."""
     approved_by: str = ""
     reviewed_by: str = ""
-    """The agent that found each acceptance criterion met."""
+    """This agent found each acceptance criterion met."""
 
     @property
     def caveats(self) -> list[str]:
+        """The caveats are a line on the excused failures and one on the flaky ones, where there are any."""
         named = {"excused": self.excused, "flaky": self.flaky}
-        return [f"{word}: {listed(names, 5)}" for word, names in named.items() if names]
+        return [f"{word}: {listed(names, _NAMES_IN_A_CAVEAT)}" for word, names in named.items() if names]
 
     @property
     def facts(self) -> dict[str, list[str]]:
-        """For people, by heading."""
+        """These lines show the evidence to a person. They are listed by heading, and no heading is empty."""
         facts = {
             "Proof": self.proof,
             "Tests run": [] if self.tests_run is None else [f"{self.tests_run:,}"],
@@ -80,6 +84,8 @@ class Evidence(Document):
 
 
 def capped(names: Iterable[str]) -> list[str]:
-    """Few enough to stay in the task list for good."""
+    """Return the names without repeats, cut to few enough that they can stay in the task list for good."""
     names = list(dict.fromkeys(names))
-    return names if len(names) <= _MOST_NAMES else [*names[:_MOST_NAMES], f"and {len(names) - _MOST_NAMES:,} more"]
+    if len(names) <= _MOST_NAMES:
+        return names
+    return [*names[:_MOST_NAMES], f"and {len(names) - _MOST_NAMES:,} more"]

@@ -1,4 +1,4 @@
-"""Which files bear on a component, and whether they have changed. It needs no history."""
+"""A fingerprint tells whether the files that bear on a component have changed, and needs no history for that."""
 
 import hashlib
 import re
@@ -13,23 +13,28 @@ _NEVER_READ = re.compile(
     r"|(.*/)?(LICEN[CS]E|COPYING|NOTICE|AUTHORS|README|CHANGELOG)[^/]*|.*\.(md|rst|adoc)",
     re.I | re.S,
 )
+_DIGEST_LENGTH = 20
 
 
 def is_common(path: str, components: Components) -> bool:
-    """Whether a file belongs to no component, and so may matter to all."""
+    """Say whether a file belongs to no component, and so may matter to all."""
     return not (components.owners(path) or path.startswith(layout.FOLDER + "/") or _NEVER_READ.fullmatch(path))
 
 
 def affected_by(paths: Collection[str], components: Components, home: Component) -> list[Component]:
-    """The components whose gates must judge a change to these files."""
+    """Return the components whose gates must judge a change to these files, made for a task of `home`."""
     if any(is_common(path, components) for path in paths):
         return list(components)
     return components.with_dependants({home.name} | components.touched(paths))
 
 
 def fingerprints(files: Mapping[str, object], components: Components) -> dict[str, str]:
-    """For each component, a digest of its commands and of the files that bear on it. `files` are ids by path."""
-    common, own = hashlib.sha256(), {component.name: hashlib.sha256() for component in components}
+    """Return a digest for each component, of its commands and of the files that bear on it.
+
+    `files` holds each file's id by its path.
+    """
+    common = hashlib.sha256()
+    own = {component.name: hashlib.sha256() for component in components}
     for path, entry in files.items():
         line = f"{path}\0{entry}\0".encode(errors="surrogateescape")
         if is_common(path, components):
@@ -41,7 +46,8 @@ def fingerprints(files: Mapping[str, object], components: Components) -> dict[st
 
     def digest(component: Component) -> str:
         commands = (component.setup, component.lint, component.test, component.deploy)
-        parts = sorted(own[each.name].hexdigest() for each in components.with_dependencies([component.name]))
-        return hashlib.sha256("\0".join([common.hexdigest(), *parts, *commands]).encode()).hexdigest()[:20]
+        needed = components.with_dependencies([component.name])
+        parts = sorted(own[dependency.name].hexdigest() for dependency in needed)
+        return hashlib.sha256("\0".join([common.hexdigest(), *parts, *commands]).encode()).hexdigest()[:_DIGEST_LENGTH]
 
     return {component.name: digest(component) for component in components}

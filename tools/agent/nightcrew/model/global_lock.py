@@ -13,21 +13,24 @@ from nightcrew.model.task import TaskRef
 
 
 class GlobalLock(Document):
-    """ai_docs/agent/global_lock.json"""
+    """The file ai_docs/agent/global_lock.json says who may change shared components, and who waits to."""
 
     version: int = FORMAT_VERSION
     task: Annotated[str, SPARSE] = ""
-    """The task whose worker holds the lock, as COMPONENT/ID. It counts only while that task's claim does."""
+    """The worker of this task, written COMPONENT/ID, holds the lock. It counts only while the task's claim does."""
     lease: Annotated[Lease | None, SPARSE] = None
-    """A copy of that claim."""
+    """This is a copy of that claim."""
     waiting: Annotated[list[str], SPARSE] = Field(default_factory=list)
-    """Claimed tasks whose work touches a shared component, in the order in which they get the lock."""
+    """These claimed tasks have work that touches a shared component, and get the lock in this order."""
 
     @property
     def queue(self) -> list[str]:
+        """The queue is the task that holds the lock, and then those that wait for it."""
         return [name for name in (self.task, *self.waiting) if name]
 
     def leave(self, ref: TaskRef) -> None:
+        """Take a task out of the queue, and free the lock if the task holds it."""
         self.waiting = [name for name in self.waiting if name != str(ref)]
         if self.task == str(ref):
-            self.task, self.lease = "", None
+            self.task = ""
+            self.lease = None

@@ -1,60 +1,109 @@
-"""Dependencies between tasks."""
+"""This module checks the dependencies between tasks, and finds cycles in those of components too."""
 
+from collections.abc import Hashable, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from operator import attrgetter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 
+Node = TypeVar("Node", bound=Hashable)
+
+_LONGEST_CYCLE_SHOWN = 12
+_CYCLE_ADVICE = "Remove one of them."
+
 
 class Flaw(NamedTuple):
+    """A flaw is a dependency in a component's task list that can never be met."""
+
+    component: str
+    problem: str
+    advice: str
+
+
+def first_flaw(state: State) -> Flaw | None:
+    """Return the first dependency on a task that does not exist, or else a cycle if there is one."""
+    graph = {ref: state.prerequisites(ref) for ref, _ in state.tasks(attrgetter("dependencies"))}
+    for ref, prerequisites in graph.items():
+        for other in prerequisites:
+            if other not in state:
+                return Flaw(
+                    ref.component,
+                    f"task {ref.id} depends on {other.seen_from(ref.component)}, which does not exist.",
+                    "Correct or remove that dependency; a task of another component is written COMPONENT/ID.",
+                )
+    cycle = find_cycle(graph)
+    if not cycle:
+        return None
+    component = cycle[0].component
+    return Flaw(component, _cycle_problem([ref.seen_from(component) for ref in cycle]), _CYCLE_ADVICE)
+
+
+class FlawMessage(NamedTuple):
+    """This is a flaw with its problem and its advice joined."""
+
     component: str
     message: str
 
 
-def flaws(state: State) -> list[Flaw]:
-    """Unknown dependencies, and a cycle if there is one."""
-    graph = {ref: state.prerequisites(ref) for ref, _ in state.tasks(attrgetter("dependencies"))}
-    found = [
-        Flaw(
-            ref.component,
-            f"task {ref.id} depends on {other.seen_from(ref.component)}, which does not exist. "
-            "Correct or remove that dependency; a task of another component is written COMPONENT/ID.",
-        )
-        for ref, prerequisites in graph.items()
-        for other in prerequisites
-        if other not in state
-    ]
+def flaws(state: State) -> list[FlawMessage]:
+    """Return the first flaw, if there is one, with its whole message."""
+    flaw = first_flaw(state)
+    return [FlawMessage(flaw.component, f"{flaw.problem} {flaw.advice}")] if flaw else []
+
+
+def find_cycle(graph: Mapping[Node, Iterable[Node]]) -> list[Node]:
+    """Return a cycle, or an empty list. Each of its nodes depends on the next, and the last is the first again."""
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:
-        cycle: list[TaskRef] = error.args[1][::-1]
-        names = [ref.seen_from(cycle[0].component) for ref in cycle]
-        found.append(Flaw(cycle[0].component, describe_cycle(names)))
-    return found
+        return list(reversed(error.args[1]))
+    return []
 
 
 def break_cycles(needs: dict[TaskRef, list[TaskRef]]) -> list[tuple[TaskRef, TaskRef]]:
     """Take out, and return, each dependency that leads back to a task that waits for it."""
-    dropped, on_path = [], dict[TaskRef, bool]()
+    dropped = []
+    visited: set[TaskRef] = set()
     for start in reversed(needs):
-        path = [] if start in on_path else [(start, iter(needs[start]))]
-        on_path.setdefault(start, True)
-        while path:
-            ref, rest = path[-1]
-            if (other := next(rest, None)) is None:
-                on_path[path.pop()[0]] = False
-            elif on_path.get(other):
-                dropped.append((ref, other))
-            elif other in needs and other not in on_path:
-                on_path[other] = True
-                path.append((other, iter(needs[other])))
+        if start not in visited:
+            dropped += _back_edges(needs, start, visited)
     for ref, other in dropped:
         needs[ref].remove(other)
     return dropped
 
 
+def _back_edges(
+    needs: Mapping[TaskRef, list[TaskRef]], start: TaskRef, visited: set[TaskRef]
+) -> list[tuple[TaskRef, TaskRef]]:
+    """Search depth first from `start`, adding to `visited`, and return the dependencies that lead back onto the path.
+
+    It does not recurse, since a chain of tasks may be longer than Python's stack allows.
+    """
+    found = []
+    visited.add(start)
+    # These are the tasks from `start` to here, each with the dependencies that are still to be followed.
+    path = {start: iter(needs[start])}
+    while path:
+        ref = next(reversed(path))
+        other = next(path[ref], None)
+        if other is None:
+            path.popitem()
+        elif other in path:
+            found.append((ref, other))
+        elif other in needs and other not in visited:
+            visited.add(other)
+            path[other] = iter(needs[other])
+    return found
+
+
 def describe_cycle(names: list[str]) -> str:
-    shown = names if len(names) <= 12 else [*names[:10], "…", names[-1]]
-    return f"the dependencies form a cycle: {' -> '.join(shown)}. Remove one of them."
+    """Return the end of a message that shows a cycle, and says what to do about it."""
+    return f"{_cycle_problem(names)} {_CYCLE_ADVICE}"
+
+
+def _cycle_problem(names: list[str]) -> str:
+    if len(names) > _LONGEST_CYCLE_SHOWN:
+        names = [*names[: _LONGEST_CYCLE_SHOWN - 2], "…", names[-1]]
+    return f"the dependencies form a cycle: {' -> '.join(names)}."

@@ -1,22 +1,27 @@
-"""Other people's text inside an issue, where it must not format, mention or link."""
+"""This module puts other people's text into an issue, where it must not format, mention or link."""
 
 import re
 
-from nightcrew.model.text import fenced, one_line, plain, tail, unfenced
+from nightcrew.model.text import fenced, most_backticks, one_line, plain, tail, unfenced
 
+# Markdown or a forge gives these a meaning.
 _ACTIVE = re.compile(r"[\\`*\[\]<>&|~@#!$]|://|\b_|www\.")
 
 
 def code(text: str, limit: int = 300) -> str:
+    """Return the text as one line of inline code that it cannot break out of."""
     text = one_line(text, limit)
-    ticks = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+    if "`" not in text:
+        return f"`{text}`"
+    ticks = "`" * (most_backticks(text) + 1)
+    return f"{ticks} {text} {ticks}"
 
 
 def inline(text: str, limit: int = 300) -> str:
+    """Return the text as one line, and as code if any of it could format, mention or link."""
     return code(text, limit) if _ACTIVE.search(text) else one_line(text, limit)
 
 
 def block(text: str, limit: int = 8000) -> str:
-    """The end of a log."""
+    """Return the end of a log as a code block, or an empty string if the log is blank."""
     return fenced(tail(unfenced(plain(text)), limit)) if text.strip() else ""

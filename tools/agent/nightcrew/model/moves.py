@@ -1,9 +1,9 @@
-"""The changes of status that a person may make by hand."""
+"""This module holds the changes of status that a person may make by hand."""
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.claim import free
 from nightcrew.model.state import State
-from nightcrew.model.task import Status, TaskRef
+from nightcrew.model.task import Status, Task, TaskRef
 
 BY_HAND: dict[Status, tuple[Status, ...]] = {
     Status.PENDING: (Status.IN_PROGRESS, Status.SKIPPED),
@@ -26,13 +26,12 @@ MEANINGS = {
 
 
 def move_by_hand(state: State, ref: TaskRef, status: Status, reason: str) -> None:
+    """Set a task's status for a person, and free its claim. Refuse a move that `BY_HAND` does not list."""
     task = state[ref]
     if status == task.status:
         return
-    if status not in (legal := BY_HAND.get(task.status, ())):
-        otherwise = f" Instead, {task.next_step(ref)}." if not legal and task.next_step(ref) else ""
-        moves = f"The legal moves are to: {', '.join(legal)}." if legal else "There is no legal move by hand."
-        raise NeedsPerson(f"{ref} is {task.status}, and cannot be set to {status}. {moves}{otherwise}")
+    if status not in BY_HAND.get(task.status, ()):
+        raise NeedsPerson(f"{ref} is {task.status}, and cannot be set to {status}.", advice=_legal_moves(ref, task))
     if state.claim(ref):
         free(state, ref)
     changes: dict[Status, dict[str, object]] = {
@@ -42,4 +41,15 @@ def move_by_hand(state: State, ref: TaskRef, status: Status, reason: str) -> Non
         Status.COMPLETED: {"completed_by": state.operator, "evidence": None, "feedback": "", "kept_branch": ""},
     }
     state.move(ref, status, reason=reason, awaits_judge=False, **changes.get(status, {}))
-    state.of(ref.component).new_events[-1].details["by_hand"] = True
+    status_change = state.of(ref.component).new_events[-1]
+    status_change.details["by_hand"] = True
+
+
+def _legal_moves(ref: TaskRef, task: Task) -> str:
+    """Tell a person what they can do with the task in place of a move that is not allowed."""
+    if task.status in BY_HAND:
+        return f"The legal moves are to: {', '.join(BY_HAND[task.status])}."
+    next_step = task.next_step(ref)
+    if next_step:
+        return f"There is no legal move by hand. Instead, {next_step}."
+    return "There is no legal move by hand."

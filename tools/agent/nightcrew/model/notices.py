@@ -1,4 +1,4 @@
-"""The issues that should be open. They follow from the state alone, so any run can file what is owed."""
+"""Notices are the issues that should be open. They follow from the state alone, so any run can file what is owed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,39 +9,49 @@ from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, Task, TaskRef
 from nightcrew.model.text import paragraphs
 
-_LISTED = 300
+_LONGEST_CHECKLIST = 300
+_STUCK_WORDING = {Status.FAILED: "is out of attempts", Status.NEEDS_REVIEW: "needs review"}
 
 
 class Notice(NamedTuple):
+    """A notice is what one of nightcrew's issues should say."""
+
     cause: str
+    """The cause, such as "red/web", ties the notice to its issue from run to run."""
     title: str
     body: str
     is_open: bool = True
 
 
 def notices(state: State) -> Iterator[Notice]:
+    """Yield a notice for each plan, red component, failed deploy and stuck task, and for a stop of the agent."""
     for name, component in state.components.items():
         agent_state = component.agent_state
         if agent_state.planned_tasks:
-            yield _plan(state, name)
+            yield _plan_notice(state, name)
         if agent_state.red:
-            yield _red(name, agent_state.red)
+            yield _red_notice(name, agent_state.red)
         if agent_state.deploy and agent_state.deploy.status == "failed":
-            yield _deploy(name, agent_state.deploy)
-    if stopped := state.stopped():
-        yield _stop(stopped)
+            yield _deploy_notice(name, agent_state.deploy)
+    stopped = state.stopped()
+    if stopped:
+        yield _stop_notice(stopped)
     for ref, task in state.tasks():
         # A pull request is its own notice.
         if task.needs_person and not task.pull_request:
-            yield _stuck(ref, task)
+            yield _stuck_notice(ref, task)
 
 
 def red_cause(component: str) -> str:
+    """Return the cause of the notice that a component is red."""
     return f"red/{component}"
 
 
 def landed_issues(state: State) -> dict[int, list[TaskRef]]:
-    """People's issues whose tasks have all landed, or were dropped before any work."""
+    """Return the completed tasks of each person's issue that is done, by its number.
+
+    An issue is done when all its tasks have landed, apart from any that were dropped before work began.
+    """
     landed = {}
     for number, refs in state.tasks_by_issue().items():
         wanted = [ref for ref in refs if state[ref].status != Status.SKIPPED or state[ref].needs_person]
@@ -50,56 +60,61 @@ def landed_issues(state: State) -> dict[int, list[TaskRef]]:
     return landed
 
 
-def _plan(state: State, component: str) -> Notice:
+def _plan_notice(state: State, component: str) -> Notice:
     agent_state = state.of(component).agent_state
-    refs = [ref for text in agent_state.planned_tasks if (ref := TaskRef.parse(text, component)) in state]
-    done = sum(state[ref].status == Status.COMPLETED for ref in refs)
-    passed_over = [f"- #{number} {inline(title)}" for number, title in agent_state.passed_over.items()]
-    body = paragraphs(
-        f"{done} of {len(refs)} tasks are completed. nightcrew keeps this list current.",
-        "\n".join(_checklist_line(ref, state[ref]) for ref in refs[:_LISTED]),
-        f"And {len(refs) - _LISTED} more: see `nightcrew task list`." if len(refs) > _LISTED else "",
-        "These issues by maintainers were passed over, since they lack the label `ai-agent`:" if passed_over else "",
-        "\n".join(passed_over),
-    )
+    planned = (TaskRef.parse(text, component) for text in agent_state.planned_tasks)
+    refs = [ref for ref in planned if ref in state]
+    done = [ref for ref in refs if state[ref].status == Status.COMPLETED]
+    parts = [
+        f"{len(done)} of {len(refs)} tasks are completed. nightcrew keeps this list current.",
+        "\n".join(_checklist_line(ref, state[ref]) for ref in refs[:_LONGEST_CHECKLIST]),
+    ]
+    if len(refs) > _LONGEST_CHECKLIST:
+        parts.append(f"And {len(refs) - _LONGEST_CHECKLIST} more: see `nightcrew task list`.")
+    if agent_state.passed_over:
+        parts.append("These issues by maintainers were passed over, since they lack the label `ai-agent`:")
+        parts.append("\n".join(f"- #{number} {inline(title)}" for number, title in agent_state.passed_over.items()))
     is_open = any(state[ref].status not in CLOSED for ref in refs)
-    return Notice(f"plan/{component}", f"Plan for {component}", body, is_open)
+    return Notice(f"plan/{component}", f"Plan for {component}", paragraphs(*parts), is_open)
 
 
 def _checklist_line(ref: TaskRef, task: Task) -> str:
-    number = task.pull_request.number if task.pull_request else 0
-    notes = [
-        "" if task.status in (Status.PENDING, Status.COMPLETED) else task.status,
-        f"from #{task.issue}" if task.issue else "",
-        f"#{number}" if number else "",
-    ]
-    aside = f" ({', '.join(filter(None, notes))})" if any(notes) else ""
-    return f"- [{'x' if task.status == Status.COMPLETED else ' '}] {code(str(ref))} {inline(task.title, 120)}{aside}"
+    notes: list[str] = []
+    if task.status not in (Status.PENDING, Status.COMPLETED):
+        notes.append(task.status)
+    if task.issue:
+        notes.append(f"from #{task.issue}")
+    if task.pull_request and task.pull_request.number:
+        notes.append(f"#{task.pull_request.number}")
+    box = "[x]" if task.status == Status.COMPLETED else "[ ]"
+    aside = f" ({', '.join(notes)})" if notes else ""
+    return f"- {box} {code(str(ref))} {inline(task.title, limit=120)}{aside}"
 
 
-def _stuck(ref: TaskRef, task: Task) -> Notice:
-    what = {Status.FAILED: "is out of attempts", Status.NEEDS_REVIEW: "needs review"}.get(task.status)
+def _stuck_notice(ref: TaskRef, task: Task) -> Notice:
+    what = _STUCK_WORDING.get(task.status, f"is {task.status}")
     body = paragraphs(
         f"The task {code(str(ref))}, {inline(task.title)}, is `{task.status}`.",
-        f"**Reason:** {inline(task.reason, 1000)}" if task.reason else "",
+        f"**Reason:** {inline(task.reason, limit=1000)}" if task.reason else "",
         f"**The end of the log:**\n\n{block(task.feedback)}" if task.feedback else "",
         f"**Kept work:** {code(task.kept_branch)}" if task.kept_branch else "",
         f"**Next:** {task.next_step(ref)}. This issue closes when the task moves on.",
     )
-    return Notice(f"task/{ref}", f"{ref} {what or f'is {task.status}'}: {task.title}", body)
+    return Notice(f"task/{ref}", f"{ref} {what}: {task.title}", body)
 
 
-def _red(component: str, red: Red) -> Notice:
+def _red_notice(component: str, red: Red) -> Notice:
+    failing = "\n".join(f"- {code(name)}" for name in red.failing)
     body = paragraphs(
         f"`{red.gate}` of {code(component)} fails at {red.commit}, so it is not deployed.",
-        "**Failing:**\n" + "\n".join(f"- {code(name)}" for name in red.failing) if red.failing else "",
+        f"**Failing:**\n{failing}" if failing else "",
         block(red.output),
         "The next plan makes a repair task of this. The issue closes when `nightcrew test` finds the component green.",
     )
     return Notice(red_cause(component), f"{component} is red: {red.gate} fails", body)
 
 
-def _deploy(component: str, deploy: Deploy) -> Notice:
+def _deploy_notice(component: str, deploy: Deploy) -> Notice:
     body = paragraphs(
         f"{code(component)} is green at {deploy.commit}, but its `deploy` command failed.",
         block(deploy.output),
@@ -108,7 +123,7 @@ def _deploy(component: str, deploy: Deploy) -> Notice:
     return Notice(f"deploy/{component}", f"{component} could not be deployed to staging", body)
 
 
-def _stop(stopped: Stopped) -> Notice:
+def _stop_notice(stopped: Stopped) -> Notice:
     title = "the agent's quota is spent" if stopped.cause == "quota" else "the agent's key or settings were refused"
     advice = "No task was charged an attempt. This issue closes when the agent works again."
     return Notice(f"stop/{stopped.cause}", f"nightcrew stopped: {title}", paragraphs(block(stopped.message), advice))

@@ -1,4 +1,4 @@
-"""What keeps runs from starting agents: a person's stop switch, or a spent quota."""
+"""A pause keeps runs from starting agents. A person can ask for one, and a spent quota causes one."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
@@ -9,17 +9,21 @@ from nightcrew.model.state import State
 from nightcrew.model.text import listed, moment
 
 _LONGEST_GUESS = timedelta(hours=12)
+# More doublings could overflow a timedelta.
+_MOST_DOUBLINGS = 16
 
 
 def by_person(state: State, component: str) -> Paused | None:
-    if not (pause := state.of(component).agent_state.pause):
+    """Return the error that says who paused the component, if a person has."""
+    pause = state.of(component).agent_state.pause
+    if not pause:
         return None
     why = f": {pause.reason.rstrip('.')}" if pause.reason else ""
     return Paused(f"{component} was paused by {pause.by}{why}.", advice="`nightcrew resume` lets work go on.")
 
 
 def by_quota(state: State, agents: Collection[str]) -> Paused | None:
-    """If the quota of each of these agents is spent."""
+    """Return the error that says how long to wait, if the quota of every one of these agents is spent."""
     ends = paused_agents(state)
     if not agents or not all(name in ends for name in agents):
         return None
@@ -32,11 +36,17 @@ def by_quota(state: State, agents: Collection[str]) -> Paused | None:
 
 
 def paused_agents(state: State) -> dict[str, datetime]:
-    quotas = (each for component in state.components.values() for each in component.agent_state.quotas.items())
-    return {name: quota.until for name, quota in quotas if quota.until and quota.until > state.now}
+    """Return the agents whose quota is spent, each with the time at which it may start again."""
+    ends = {}
+    for component in state.components.values():
+        for agent, quota in component.agent_state.quotas.items():
+            if quota.until and quota.until > state.now:
+                ends[agent] = quota.until
+    return ends
 
 
 def pause(state: State, components: Iterable[str], reason: str) -> None:
+    """Pause these components for a person. One that is already paused only takes a new reason."""
     for name in components:
         agent_state = state.of(name).agent_state
         if not agent_state.pause or reason not in ("", agent_state.pause.reason):
@@ -46,12 +56,15 @@ def pause(state: State, components: Iterable[str], reason: str) -> None:
 
 
 def resume(state: State, components: Iterable[str]) -> list[str]:
-    """Returns those that had been paused. A quota's pause holds for all, so it ends for all."""
-    quota = paused_agents(state)
-    resumed = [name for name in components if quota or by_person(state, name)]
+    """End the pauses of these components, and return those that had been paused.
+
+    A quota's pause holds for all components, so it ends for all.
+    """
+    any_quota_spent = bool(paused_agents(state))
+    resumed = [name for name in components if any_quota_spent or by_person(state, name)]
     end_stop(state)
-    for each in state.components.values():
-        each.agent_state.quotas = {}
+    for component in state.components.values():
+        component.agent_state.quotas = {}
     for name in resumed:
         state.of(name).agent_state.pause = None
         state.of(name).agent_state.settle()
@@ -60,25 +73,32 @@ def resume(state: State, components: Iterable[str]) -> list[str]:
 
 
 def quota_spent(state: State, component: str, agent: str, reset: datetime | None, first: timedelta) -> None:
-    """Without a `reset` from the CLI, each pause in a row is twice as long as the last."""
-    # Workers that meet the same dry spell count as one.
+    """Pause an agent until `reset`, the time that its CLI gave.
+
+    Without one, the pause lasts for `first`, and each further pause in a row is twice as long as the last.
+    """
+    # Several workers that meet the same spent quota count as one pause.
     ongoing = agent in paused_agents(state)
     if ongoing and not reset:
         return
-    times = forget_quota(state, agent) + (not ongoing)
-    guess = min(first * 2 ** min(times - 1, 16), max(first, _LONGEST_GUESS))
+    times = forget_quota(state, agent)
+    if not ongoing:
+        times += 1
+    doublings = min(times - 1, _MOST_DOUBLINGS)
+    guess = min(first * 2**doublings, max(first, _LONGEST_GUESS))
     state.of(component).agent_state.quotas[agent] = Quota(until=reset or state.now + guess, times=times)
 
 
 def forget_quota(state: State, agent: str) -> int:
-    """Returns how often in a row it had been spent."""
-    found = [each.agent_state.quotas.pop(agent, None) for each in state.components.values()]
+    """Remove the record of an agent's spent quota, and return how often in a row it had been spent."""
+    found = [component.agent_state.quotas.pop(agent, None) for component in state.components.values()]
     return max((quota.times for quota in found if quota), default=0)
 
 
 def end_stop(state: State) -> None:
-    """For when some agent may start again."""
-    for each in state.components.values():
-        if stopped := each.agent_state.stopped:
-            stopped.until = None
-            each.agent_state.settle()
+    """End the pause that held while no agent could start. The reason for the stop stays on record."""
+    for component in state.components.values():
+        agent_state = component.agent_state
+        if agent_state.stopped:
+            agent_state.stopped.until = None
+            agent_state.settle()

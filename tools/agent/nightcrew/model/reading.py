@@ -1,4 +1,4 @@
-"""Turning a file's bytes into values, with errors that name the file, the place and the fix."""
+"""This module turns a file's bytes into values, with errors that name the file, the location and the fix."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -17,54 +17,75 @@ D = TypeVar("D", bound=Document)
 MAX_BYTES = 50 * 2**20
 MAX_DEPTH = 100
 
-_NESTING = frozenset((dict, list))
+_CONTAINERS = frozenset((dict, list))
+# An unknown key that is this similar to a known one, as difflib counts, is a slip for it.
+_LEAST_SIMILARITY = 0.8
 _SYNONYMS = dict.fromkeys(("depends_on", "dependson", "deps", "requires", "blocked_by"), "dependencies")
 
 
 class BadFile(NeedsPerson):
+    """A file cannot be used as it is. The message starts with the file's name."""
+
     def __init__(self, name: str, problem: str, *, advice: str = "") -> None:
         super().__init__(f"{name}: {problem}", advice=advice)
 
 
 class TooNew(BadFile):
+    """A file is in a format that only a later release reads."""
+
     def __init__(self, name: str, version: float) -> None:
         reads = f"this nightcrew reads format {FORMAT_VERSION} and older"
-        super().__init__(name, f"version is {version:g}, and {reads}. Upgrade nightcrew.")
+        super().__init__(name, f"version is {version:g}, and {reads}.", advice="Upgrade nightcrew.")
         self.version = version
 
 
 def text_of(name: str, data: bytes) -> str:
+    """Decode a file's bytes as UTF-8, without a byte order mark and with Unix line ends."""
     check_size(name, len(data))
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadFile(name, f"line {line} is not UTF-8. Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+        raise BadFile(name, f"line {line} is not UTF-8.", advice="Save the file as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def json_of(name: str, data: bytes) -> Any:
-    """An empty file counts as an empty object."""
+    """Return the JSON value in a file's bytes. An empty file counts as an empty object."""
     text = text_of(name, data)
+    if not text or text.isspace():
+        return {}
     try:
-        value = json.loads(text) if text and not text.isspace() else {}
+        value = json.loads(text)
     except json.JSONDecodeError as error:
-        conflict = "\n<<<<<<< " in "\n" + text
-        fix = "Resolve the merge conflict in it." if conflict else "Correct the JSON there."
-        raise BadFile(name, f"line {error.lineno}, column {error.colno}: {error.msg}. {fix}") from None
+        has_conflict = "\n<<<<<<< " in "\n" + text
+        advice = "Resolve the merge conflict in it." if has_conflict else "Correct the JSON there."
+        raise BadFile(name, f"line {error.lineno}, column {error.colno}: {error.msg}.", advice=advice) from None
     except RecursionError:
         raise too_deep(name) from None
     except ValueError as error:
-        raise BadFile(name, f"{one_line(str(error), 80)} Correct that value.") from None
-    level = [value]
+        # Python refuses to read an integer with thousands of digits.
+        raise BadFile(name, one_line(str(error), limit=80), advice="Correct that value.") from None
+    if _is_too_deep(value):
+        raise too_deep(name)
+    return value
+
+
+def _is_too_deep(value: Any) -> bool:
+    """Say whether objects and lists nest more than `MAX_DEPTH` levels deep. It goes down a level at a time."""
+    level = [value] if type(value) in _CONTAINERS else []
     for _ in range(MAX_DEPTH):
-        groups = [item.values() if type(item) is dict else item for item in level if type(item) in _NESTING]
-        if not (level := [item for group in groups for item in group if type(item) in _NESTING]):
-            return value
-    raise too_deep(name)
+        children: list[Any] = []
+        for container in level:
+            children.extend(container.values() if type(container) is dict else container)
+        level = [child for child in children if type(child) in _CONTAINERS]
+        if not level:
+            return False
+    return True
 
 
 def parse(model: type[D], path: str, data: bytes) -> D:
+    """Read a JSON file's bytes as a document of this model, or raise `BadFile`."""
     value = json_of(path, data)
     check_version(path, value)
     try:
@@ -74,38 +95,58 @@ def parse(model: type[D], path: str, data: bytes) -> D:
 
 
 def check_version(name: str, data: Any) -> None:
-    version = data.get("version") if isinstance(data, dict) else None
-    if str(version).replace(".", "", 1).isdecimal() and float(str(version)) > FORMAT_VERSION:
-        raise TooNew(name, float(str(version)))
+    """Raise `TooNew` if a file's `version` is a number above the format of this release."""
+    if not isinstance(data, dict):
+        return
+    version = str(data.get("version"))
+    is_number = version.replace(".", "", 1).isdecimal()
+    if is_number and float(version) > FORMAT_VERSION:
+        raise TooNew(name, float(version))
 
 
 def meant(key: str, known: Iterable[str]) -> str:
-    """The key of a task that an unknown one is a slip for, if any."""
-    return _SYNONYMS.get(key.lower()) or next(iter(get_close_matches(key.lower(), known, 1, 0.8)), "")
+    """Return the key of a task that an unknown key is a slip for, or else an empty string."""
+    key = key.lower()
+    if key in _SYNONYMS:
+        return _SYNONYMS[key]
+    close = get_close_matches(key, known, n=1, cutoff=_LEAST_SIMILARITY)
+    return close[0] if close else ""
 
 
 def place(location: Sequence[int | str]) -> str:
+    """Write a location in a JSON value as a path, such as `tasks[2].title`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
 
 
 def complaint(error: ErrorDetails) -> str:
+    """Word one of pydantic's errors as the rest of a sentence that starts with the key's name."""
+    problem, advice = _problem_and_advice(error)
+    return f"{problem} {advice}" if advice else problem
+
+
+def _problem_and_advice(error: ErrorDetails) -> tuple[str, str]:
     if error["type"] == "missing":
-        return "is missing. Add it."
+        return "is missing.", "Add it."
     expected = "Input should be an object" if error["type"] == "model_type" else error["msg"]
     expected = expected.removeprefix("Value error, ").replace("Input should", "it should")
-    found = one_line(json.dumps(error["input"], ensure_ascii=False, default=str), 60)
-    return f"is {found}, but {expected[0].lower()}{expected[1:]}."
+    found = one_line(json.dumps(error["input"], ensure_ascii=False, default=str), limit=60)
+    return f"is {found}, but {expected[0].lower()}{expected[1:]}.", ""
 
 
 def invalid(name: str, error: ValidationError) -> BadFile:
+    """Return the error that tells a person the first thing that pydantic found wrong in a file."""
     first = error.errors()[0]
-    return BadFile(name, f"{place(first['loc']) or 'the content'} {complaint(first)}")
+    location = place(first["loc"]) or "the content"
+    problem, advice = _problem_and_advice(first)
+    return BadFile(name, f"{location} {problem}", advice=advice)
 
 
 def check_size(name: str, size: int) -> None:
+    """Raise `BadFile` if a file of this many bytes is too large to read."""
     if size > MAX_BYTES:
-        raise BadFile(name, f"the file is larger than {MAX_BYTES >> 20} MB. Split it, or remove what is old.")
+        raise BadFile(name, f"the file is larger than {MAX_BYTES >> 20} MB.", advice="Split it, or remove what is old.")
 
 
 def too_deep(name: str) -> BadFile:
-    return BadFile(name, f"it is nested more than {MAX_DEPTH} levels deep. Flatten it.")
+    """Return the error for a file that nests deeper than `MAX_DEPTH`."""
+    return BadFile(name, f"it is nested more than {MAX_DEPTH} levels deep.", advice="Flatten it.")

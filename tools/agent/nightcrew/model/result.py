@@ -1,4 +1,4 @@
-"""The coding agent's answer. It informs the commit and the judge, and proves nothing."""
+"""The result is the coding agent's answer. It informs the commit and the judge, and proves nothing."""
 
 from typing import Any
 
@@ -9,27 +9,30 @@ from nightcrew.model.document import Document
 
 
 class Result(Document):
-    """.nightcrew/result.json"""
+    """The coding agent may write its answer to .nightcrew/result.json."""
 
     summary: str = ""
-    """The hand-over note for the next agent."""
+    """This is the hand-over note for the next agent."""
     commit_subject: str = ""
     deleted: dict[str, str] = Field(default_factory=dict)
-    """For each deleted file or folder, the reason."""
+    """This gives the reason for each deleted file or folder."""
     blocked: str = ""
-    """The question that a person must answer first."""
+    """A person must answer this question first."""
     already_done: str = ""
-    """Why the task needs no change."""
+    """This says why the task needs no change."""
 
     @field_validator("blocked", "already_done", mode="before")
     @classmethod
     def _flag_as_sentence(cls, value: Any) -> Any:
-        return {True: "The agent gave no reason.", False: ""}[value] if isinstance(value, bool) else value
+        """Accept true or false where the agent was asked for a sentence."""
+        if isinstance(value, bool):
+            return "The agent gave no reason." if value else ""
+        return value
 
     @field_validator("*", mode="wrap")
     @classmethod
-    def _each_on_its_own(cls, value: Any, read: ValidatorFunctionWrapHandler) -> Any:
-        """A slip such as `"deleted": []` must not lose the question in `blocked`."""
+    def _default_if_invalid(cls, value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        """Ignore an invalid key, so that a slip such as `"deleted": []` does not lose the question in `blocked`."""
         try:
             return read(value)
         except ValidationError:

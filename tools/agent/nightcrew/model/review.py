@@ -1,4 +1,4 @@
-"""The reviewing agent's answer."""
+"""A review is the reviewing agent's answer."""
 
 from typing import Annotated
 
@@ -8,15 +8,17 @@ from nightcrew.model.document import Document
 
 
 class Answer(Document):
+    """An answer says whether the change meets one acceptance criterion."""
+
     number: Annotated[int, Field(ge=1)]
-    """The criterion's, in the prompt."""
+    """This is the criterion's number in the prompt."""
     met: StrictBool
     reason: Annotated[str, Field(pattern=r"\S")]
-    """Where the change meets it, or what is missing."""
+    """This says where the change meets the criterion, or what is missing."""
 
 
 class Review(Document):
-    """.nightcrew/review.json"""
+    """The reviewing agent writes its answers to .nightcrew/review.json."""
 
     criteria: list[Answer]
-    """One answer for each."""
+    """There is one answer for each criterion."""

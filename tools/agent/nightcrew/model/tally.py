@@ -1,4 +1,4 @@
-"""How the tasks stand, and how well runs have done them."""
+"""This module counts how the tasks stand, and how well runs have done them."""
 
 from collections import Counter
 from collections.abc import Collection
@@ -10,34 +10,51 @@ from nightcrew.model.spending import Agent, agent_of
 from nightcrew.model.state import State
 from nightcrew.model.task import STUCK, Priority, Status, Task, TaskRef
 
+_ENDED = STUCK | {Status.COMPLETED}
+
 
 class Tally:
+    """A tally counts tasks by their present state, and by the events that it is given."""
+
     def __init__(self, state: State, names: Collection[str]) -> None:
-        """With no names, of all components."""
+        """Count the tasks of the named components, or of all if there are no names."""
         self._tasks = {ref: task for ref, task in state.tasks() if not names or ref.component in names}
         self._tried: dict[TaskRef, Agent] = {}
-        """With the agent that made its first attempt."""
-        self._stumbled: set[TaskRef] = set()
+        """These tasks were attempted, each at first by this agent."""
+        self._got_stuck: set[TaskRef] = set()
 
     def add(self, component: str, event: Event) -> None:
-        """A retry resets a task's attempts, so only the history knows whether it stumbled."""
+        """Take note of the next event in a component's history.
+
+        A retry resets a task's attempts, so only the history knows whether it ever got stuck.
+        """
         ref = TaskRef(component, event.task)
         if event.action == "attempt" and not event.details.get("cut_short"):
             self._tried.setdefault(ref, agent_of(event))
         elif ref in self._tried and event.new_status in STUCK:
-            self._stumbled.add(ref)
+            self._got_stuck.add(ref)
 
     def first_try(self, agent: Agent | None = None) -> dict[str, Any]:
-        """Of the tasks that runs took to an end, or those of them that this agent began."""
-        began = (ref for ref, first in self._tried.items() if agent in (None, first) and ref in self._tasks)
-        ended = {ref: self._tasks[ref] for ref in began if self._tasks[ref].status in {*STUCK, Status.COMPLETED}}
-        # A task that waits for its pull request has not stumbled.
-        smooth = (task for ref, task in ended.items() if ref not in self._stumbled or task.pull_request)
-        landed = sum(map(_landed_at_once, smooth))
-        return {"landed": landed, "of": len(ended), "rate": landed / len(ended) if ended else None}
+        """Count how many of the tasks that runs took to an end landed at the first try.
+
+        With an agent, only the tasks that it began are counted.
+        """
+        ended = 0
+        landed = 0
+        for ref, first_agent in self._tried.items():
+            task = self._tasks.get(ref)
+            if not task or task.status not in _ENDED or agent not in (None, first_agent):
+                continue
+            ended += 1
+            # To wait for a pull request is not to get stuck, although the status is the same.
+            got_stuck = ref in self._got_stuck and not task.pull_request
+            if _landed_at_once(task) and not got_stuck:
+                landed += 1
+        return {"landed": landed, "of": ended, "rate": landed / ended if ended else None}
 
     @property
     def figures(self) -> dict[str, Any]:
+        """These are all the counts, by the keys that `stats --json` prints."""
         tasks = self._tasks.values()
         grades = (_grade(task) for task in tasks if task.status == Status.COMPLETED)
         return {
@@ -55,4 +72,6 @@ def _landed_at_once(task: Task) -> bool:
 
 
 def _grade(task: Task) -> str:
-    return task.evidence.grade if task.evidence else "by_hand" if task.completed_by else "none"
+    if task.evidence:
+        return task.evidence.grade
+    return "by_hand" if task.completed_by else "none"

@@ -1,4 +1,4 @@
-"""A task, and the list that holds a component's tasks."""
+"""This module defines a task, a goal, and the list that holds those of one component."""
 
 import re
 import shlex
@@ -14,6 +14,8 @@ from nightcrew.model.evidence import Evidence
 
 
 class Status(StrEnum):
+    """The status says where a task stands."""
+
     PENDING = "pending"
     IN_PROGRESS = "in_progress"
     BLOCKED = "blocked"
@@ -26,6 +28,8 @@ class Status(StrEnum):
 
 
 class Priority(StrEnum):
+    """The priority says how soon to do something. P0 comes first."""
+
     P0 = "P0"
     P1 = "P1"
     P2 = "P2"
@@ -50,25 +54,33 @@ _PRIORITY_WORDS = {
 
 
 def read_status(value: object) -> str:
-    if (word := str(value)) not in _STATUS_WORDS:
+    """Return the status that a person means by a word such as "Done". An unknown word is only tidied."""
+    word = str(value)
+    if word not in _STATUS_WORDS:
         word = re.sub(r"[\s-]+", "_", word.strip().lower())
     return _STATUS_WORDS.get(word, word)
 
 
 def read_priority(value: object) -> str:
+    """Return the priority that a person means by a word such as "high". An unknown word is only tidied."""
     word = str(value).strip()
     return _PRIORITY_WORDS.get(word.lower(), word.upper())
 
 
 def read_issue(value: object) -> object:
-    """A number, from "#12" or a link too."""
-    return re.sub(r"^(#|\S*/issues/)", "", value.strip()) or 0 if isinstance(value, str) else value
+    """Return an issue's number from "#12" or from a link. Anything else is left for the caller to check."""
+    if not isinstance(value, str):
+        return value
+    number = re.sub(r"^(#|\S*/issues/)", "", value.strip())
+    return number or 0
 
 
 IssueNumber = Annotated[int, Field(ge=0), BeforeValidator(read_issue)]
 
 
 class TaskRef(NamedTuple):
+    """A reference names a task, or a goal, by its component and its id."""
+
     component: str
     id: str
 
@@ -77,28 +89,31 @@ class TaskRef(NamedTuple):
 
     @classmethod
     def parse(cls, text: str, default_component: str) -> Self:
+        """Read COMPONENT/ID, or a bare ID as one of the default component."""
         component, _, task_id = text.strip().rpartition("/")
         return cls(component or default_component, task_id)
 
     def seen_from(self, component: str) -> str:
+        """Write the reference as that component's files do: a bare id for its own, or else COMPONENT/ID."""
         return self.id if component == self.component else str(self)
 
     @property
     def slug(self) -> str:
-        """The reference as two parts of a path or a branch name, whatever a person typed as the id."""
+        """The slug is the reference as two parts of a path or a branch name, whatever a person typed as the id."""
         safe = re.sub(r"[^\w.-]", lambda match: quote(match[0], safe="").replace("~", "%7E"), self.id)
-        dotted = re.sub(r"^\.|\.(?=\.|$|lock$)", "%2E", safe)
-        return f"{self.component}/{dotted}"
+        # Git refuses a name that starts or ends with a dot, has two in a row, or ends in ".lock".
+        safe = re.sub(r"^\.|\.(?=\.|$|lock$)", "%2E", safe)
+        return f"{self.component}/{safe}"
 
 
 class BacklogItem(Document):
-    """The line of a backlog that a task was planned from."""
+    """This is the line of a backlog that a task was planned from."""
 
     text: str
     section: Annotated[str, SPARSE] = ""
-    """The heading and the parent items above it."""
+    """The section is the heading and the parent items above the line."""
     planned_for: Annotated[str, SPARSE] = ""
-    """The component whose plan it was, where that is not the task's own."""
+    """The plan of this component made the task. It is given only where that is not the task's own."""
 
 
 SpecStatus = Literal["draft", "reviewing", "approved", "rejected"]
@@ -106,17 +121,19 @@ GoalStatus = Literal["active", "paused", "completed", "archived", "blocked"]
 
 
 class Imported(Document):
-    """Where it was imported from, so that it is not imported twice."""
+    """This says where a task or a goal was imported from, so that it is not imported twice."""
 
     format: str
     source: str
     id: Annotated[str, SPARSE] = ""
-    """Commands accept it in place of the task's own."""
+    """This was its id in the other tool. Commands accept it in place of the task's own."""
     digest: str
-    """Of its title there."""
+    """This is a digest of its title in the other tool."""
 
 
 class Goal(Document):
+    """A goal is a larger aim that several tasks serve."""
+
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     id: Annotated[str, Field(max_length=80)] = ""
@@ -125,7 +142,7 @@ class Goal(Document):
     status: Annotated[GoalStatus, BeforeValidator(read_status)] = "active"
     """Runs take the tasks of active goals only."""
     priority: Annotated[Priority, BeforeValidator(read_priority)] = Priority.P2
-    """Decides between tasks of equal priority."""
+    """The goal's priority decides between tasks of equal priority."""
     reason: Annotated[str, SPARSE] = ""
     current: Annotated[bool, SPARSE] = False
     """Its tasks are taken first."""
@@ -136,65 +153,70 @@ class Goal(Document):
     imported: Annotated[Imported | None, SPARSE] = None
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed. They are not validated."""
         return self.model_copy(update=changes)
 
 
 class PullRequest(Document):
+    """This pull request offers a task's work for a person to merge."""
+
     branch: str
     number: int = 0
-    """0 until the forge has taken it."""
+    """The number is 0 until the forge has taken the pull request."""
     url: str = ""
     note: Annotated[str, SPARSE] = ""
-    """The agent's hand-over note, which joins progress.md at the merge."""
+    """This is the agent's hand-over note, which joins progress.md at the merge."""
 
 
 class Task(Document):
+    """A task is one piece of work, which lands as one commit."""
+
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True)
 
     id: Annotated[str, Field(max_length=80)] = ""
-    """Unique in its component. Given by nightcrew when left out."""
+    """The id is unique in its component. nightcrew gives one where it is left out."""
     title: Annotated[str, Field(min_length=1)]
     description: str = ""
     status: Annotated[Status, BeforeValidator(read_status)] = Status.PENDING
     priority: Annotated[Priority, BeforeValidator(read_priority)] = Priority.P2
     """P0 is taken first."""
     dependencies: Texts = Field(default_factory=list)
-    """Tasks to complete first: ID in the same component, or COMPONENT/ID."""
+    """These tasks must be completed first. Write ID for one in the same component, or COMPONENT/ID."""
     acceptance_criteria: Texts = Field(default_factory=list)
     verify: Annotated[Command, SPARSE] = ""
-    """A shell command, run in the component's folder, that passes only when the task is done."""
+    """This shell command, run in the component's folder, passes only when the task is done."""
     may_change_tests: Annotated[Texts, SPARSE] = Field(default_factory=list)
-    """Existing tests that the task changes on purpose, relative to the component's folder."""
+    """The task changes these existing tests on purpose. They are relative to the component's folder."""
     category: Annotated[str, SPARSE] = ""
     assignee: Annotated[str, SPARSE] = ""
     """No run takes a task that is assigned to a person."""
     goal: Annotated[str, SPARSE] = ""
-    """A goal's id, in any component."""
+    """This is the id of the task's goal, which may be in any component."""
     model: Annotated[Model, SPARSE] = ""
-    """MODEL, or CLI:MODEL, in place of the configured one."""
+    """This MODEL, or CLI:MODEL, is used in place of the configured one."""
     spec_status: Annotated[SpecStatus | Literal[""], BeforeValidator(lambda value: str(value).lower()), SPARSE] = ""
     attempts: Annotated[int, Field(ge=0)] = 0
     reason: Annotated[str, SPARSE] = ""
-    """Why the task is stuck, or why its last attempt did not land."""
+    """This says why the task is stuck, or why its last attempt did not land."""
     feedback: Annotated[str, SPARSE] = ""
-    """What the next attempt is told."""
+    """The next attempt is told this."""
     kept_branch: Annotated[str, SPARSE] = ""
-    """The branch with the latest work that did not land."""
+    """This branch holds the latest work that did not land."""
     awaits_judge: Annotated[bool, SPARSE] = False
-    """While `in_progress`: the agent is done, and `kept_branch` holds its work."""
+    """While the task is `in_progress`, this says that the agent is done and `kept_branch` holds its work."""
     takeovers: Annotated[int, SPARSE] = 0
-    """How many workers have died while they judged that work."""
+    """This many workers have died while they judged that work."""
     reopened: Annotated[bool, SPARSE] = False
-    """A plan has reopened it after a conflict, and will not again."""
+    """A plan has reopened the task after a conflict, and will not do so again."""
     backlog_item: Annotated[BacklogItem | None, SPARSE] = None
     issue: Annotated[IssueNumber, SPARSE] = 0
-    """The issue that it was planned from."""
+    """The task was planned from the issue with this number."""
     repair: Annotated[bool, SPARSE] = False
-    """It mends a red component."""
+    """The task mends a red component."""
     pull_request: Annotated[PullRequest | None, SPARSE] = None
     evidence: Annotated[Evidence | None, SPARSE] = None
     completed_by: Annotated[str, SPARSE] = ""
-    """The person who completed it by hand, or with `task verify`."""
+    """This person completed the task by hand, or with `task verify`."""
     imported: Annotated[Imported | None, SPARSE] = None
 
     @field_validator("id")
@@ -206,24 +228,28 @@ class Task(Document):
 
     @property
     def untouched(self) -> bool:
+        """A task is untouched while it is pending and no work on it is recorded."""
         return self.status == Status.PENDING and self.attempts == 0 and not self.kept_branch
 
     @property
     def needs_person(self) -> bool:
-        """A task that was skipped before any work was done is no longer wanted."""
-        return self.status in STUCK and (self.status != Status.SKIPPED or bool(self.kept_branch))
+        """A stuck task needs a person, unless it was skipped before any work was done: that one is not wanted."""
+        if self.status == Status.SKIPPED:
+            return bool(self.kept_branch)
+        return self.status in STUCK
 
     @property
     def awaits_merge(self) -> bool:
+        """This is true while the task waits for its pull request to be merged or closed."""
         return self.status == Status.NEEDS_REVIEW and self.pull_request is not None
 
     @property
     def can_be_decided(self) -> bool:
-        """Whether a person may approve or reject it."""
+        """This is true if a person may approve or reject the task."""
         return self.status == Status.NEEDS_REVIEW or (self.status in STUCK and bool(self.kept_branch))
 
     def next_step(self, ref: TaskRef) -> str:
-        """What a person can do about a task that is stuck."""
+        """Say what a person can do about the task. The text is empty unless the task is stuck."""
         if self.awaits_merge:
             return "merge or close its pull request"
         name = shlex.quote(str(ref))
@@ -235,11 +261,12 @@ class Task(Document):
         }.get(self.status, "")
 
     def but(self, **changes: Any) -> Self:
+        """Return a copy with these fields changed. They are not validated."""
         return self.model_copy(update=changes)
 
 
 class TaskList(Document):
-    """ai_docs/agent/COMPONENT/task_list.json"""
+    """The file ai_docs/agent/COMPONENT/task_list.json holds a component's goals and tasks."""
 
     version: int = FORMAT_VERSION
     goals: list[Goal] = Field(default_factory=list)
@@ -248,9 +275,12 @@ class TaskList(Document):
     @model_validator(mode="before")
     @classmethod
     def _bare_list(cls, data: Any) -> Any:
+        """Read a file that is only a list as the list of tasks."""
         return {"tasks": data} if isinstance(data, list) else data
 
 
 def last_number(component: str, ids: Iterable[str]) -> int:
+    """Return the highest N among the ids of the form COMPONENT-N, or 0 if there is none."""
     pattern = re.compile(re.escape(component) + r"-([0-9]{1,9})")
-    return max((int(match[1]) for task_id in ids if (match := pattern.fullmatch(task_id))), default=0)
+    matches = map(pattern.fullmatch, ids)
+    return max((int(match[1]) for match in matches if match), default=0)

@@ -1,12 +1,6 @@
-"""JSON Schemas, generated from the model."""
+"""This module generates the JSON Schemas of nightcrew's files from the model."""
 
-import ast
-import inspect
-from itertools import pairwise
 from typing import Any
-
-from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core.core_schema import ModelSchema
 
 from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import Document
@@ -28,26 +22,19 @@ DOCUMENTS: dict[str, type[Document]] = {
 }
 
 
-class _Described(GenerateJsonSchema):
-    """Takes each key's description from its docstring. Pydantic's own option would slow every start."""
-
-    def model_schema(self, schema: ModelSchema) -> dict[str, Any]:
-        generated = super().model_schema(schema)
-        for model in (each for each in reversed(schema["cls"].__mro__) if issubclass(each, Document)):
-            for statements in pairwise(ast.parse(inspect.getsource(model)).body[0].body):  # type: ignore[attr-defined]
-                match statements:
-                    case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
-                        generated["properties"][key]["description"] = inspect.cleandoc(text)
-        return generated
-
-
 def schema(name: str) -> dict[str, Any]:
-    generated = _without_titles(DOCUMENTS[name].model_json_schema(schema_generator=_Described))
+    """Return the schema of one of `DOCUMENTS`. Its descriptions are the docstrings of the models and their fields."""
+    generated = _without_titles(DOCUMENTS[name].model_json_schema())
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 
 
 def _without_titles(value: Any) -> Any:
-    """Pydantic repeats each key as a title, which only lengthens the planner's prompt."""
+    """Remove the titles in which pydantic repeats each key, since they only lengthen the planner's prompt."""
     if not isinstance(value, dict):
         return value
-    return {k: _without_titles(v) for k, v in value.items() if not (k == "title" and isinstance(v, str))}
+    kept = {}
+    for key, item in value.items():
+        # A task has a field that is itself called "title". Its schema is an object, and stays.
+        if key != "title" or not isinstance(item, str):
+            kept[key] = _without_titles(item)
+    return kept

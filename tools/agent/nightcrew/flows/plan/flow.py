@@ -21,7 +21,8 @@ from nightcrew.model.claim import reopen_conflicts
 from nightcrew.model.health import add_repair
 from nightcrew.model.issue import Issue, marker
 from nightcrew.model.notices import red_cause
-from nightcrew.model.plan import InvalidPlan, Merge, Merged, Plan
+from nightcrew.model.plan import InvalidPlan, Plan
+from nightcrew.model.plan_merge import Merge, Merged
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task, TaskRef
 from nightcrew.model.text import counted, one_line
