@@ -1,1 +1,1 @@
-"""Other tools' and people's task files, read into the model."""
+"""The importers read the task files of people and of other tools into the model."""

@@ -1,6 +1,7 @@
-"""Telling another tool's files apart by their content, since their names mislead."""
+"""This module tells other tools' files apart by their content, since their names mislead."""
 
 import re
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,41 +10,64 @@ from nightcrew.importers.source import Source
 from nightcrew.model import reading
 from nightcrew.model.text import listed
 
-_IN_A_FOLDER = (
-    *("feature_list.json", "task_list.json", "prd.json", "tasks.json", "issues.jsonl", "tasks.md", "goal.yaml"),
-    *("tasks/tasks.json", ".long-run-agent/feature_list.json", ".long-run-agent/task_list.json"),
-    *(".taskmaster/tasks/tasks.json", ".beads/issues.jsonl"),
+_TASK_FILES = (
+    "feature_list.json",
+    "task_list.json",
+    "prd.json",
+    "tasks.json",
+    "issues.jsonl",
+    "tasks.md",
+    "goal.yaml",
+    "tasks/tasks.json",
+    ".long-run-agent/feature_list.json",
+    ".long-run-agent/task_list.json",
+    ".taskmaster/tasks/tasks.json",
+    ".beads/issues.jsonl",
 )
-# Not a Markdown file that starts with a checkbox or a link.
+_GOAL_FILES = ("*/goal.y*ml", "goals/*/goal.y*ml", ".harness/goals/*/goal.y*ml")
+_CHECKBOX = re.compile(r"(?m)^\s*[-*+] +\[.?\] ")
+# This matches the start of JSON, but not that of a Markdown file that starts with a checkbox or a link.
 _JSON = re.compile(r'\s*(\{|\[\s*([\[{"]|\]\s*$|$))')
+# This finds a `tasks:` or `goal:` key, or a name, title or id with a `status:` soon after it.
 _YAML = re.compile(
     r"""(?mi)^ {0,4}["']?(tasks|goal)["']?:[ \t]*(\[.*\])?[ \t]*$|^(name|title|id):.*\n(?:.*\n){0,20}?status:"""
 )
 
 
 def read_source(path: Path) -> tuple[Source, Path]:
-    """And the file that it was read from."""
+    """Read the tasks in a file or a folder. Return them with the path that they were read from."""
     if path.is_dir():
-        goals = sorted(each for under in ("", "goals/", ".harness/goals/") for each in path.glob(f"{under}*/goal.y*ml"))
-        if goals:
-            return _harness({str(each): files.read_text(each) for each in goals}), path
-        path = _only_list(path)
-    name, text = str(path), files.read_text(path)
+        goal_files = sorted(chain.from_iterable(path.glob(pattern) for pattern in _GOAL_FILES))
+        if goal_files:
+            return _from_harness({str(file): files.read_text(file) for file in goal_files}), path
+        path = _only_task_file(path)
+    return _from_file(path), path
+
+
+def _from_file(path: Path) -> Source:
+    name = str(path)
+    text = files.read_text(path)
     if not text.strip():
-        return Source("an empty file"), path
+        return Source("an empty file")
     if _JSON.match(text):
-        return _from_json(path, text), path
-    has_checkbox = re.search(r"(?m)^\s*[-*+] +\[.?\] ", text)
-    first, _, rest = text.lstrip().partition("\n")
-    if first.startswith(("```", "//", "/*", "#")) and rest.strip() and _JSON.match(rest) and not has_checkbox:
+        return _from_json(path, text)
+    if _CHECKBOX.search(text):
+        return markdown_tasks.read(name, text)
+    if _is_wrapped_json(text):
         raise reading.BadFile(name, "JSON has no code fences or comments. Remove the line before it, and any others.")
-    if _YAML.search(text) and not has_checkbox:
-        return _harness({name: text}), path
-    return markdown_tasks.read(name, text), path
+    if _YAML.search(text):
+        return _from_harness({name: text})
+    return markdown_tasks.read(name, text)
 
 
-def _only_list(folder: Path) -> Path:
-    found = [folder / name for name in _IN_A_FOLDER if (folder / name).is_file()]
+def _is_wrapped_json(text: str) -> bool:
+    """Say whether JSON starts on the second line, after a code fence or a comment."""
+    first, _, rest = text.lstrip().partition("\n")
+    return first.startswith(("```", "//", "/*", "#")) and bool(rest.strip()) and bool(_JSON.match(rest))
+
+
+def _only_task_file(folder: Path) -> Path:
+    found = [folder / name for name in _TASK_FILES if (folder / name).is_file()]
     if len(found) != 1:
         problem = f"it has several task files: {listed(map(str, found))}" if found else "it has no known task file"
         raise reading.BadFile(str(folder), f"{problem}. Name the file itself.")
@@ -51,7 +75,7 @@ def _only_list(folder: Path) -> Path:
 
 
 def _from_json(path: Path, text: str) -> Source:
-    source, entries = task_lists.read(str(path), _values(str(path), text))
+    source, entries = task_lists.read(str(path), _parse_json(str(path), text))
     if source.format == task_lists.LRA_2:
         lra.add_features(source, entries, path.parent)
     elif source.format == task_lists.LRA_5:
@@ -59,8 +83,8 @@ def _from_json(path: Path, text: str) -> Source:
     return source
 
 
-def _values(name: str, text: str) -> Any:
-    """One value, or one a line."""
+def _parse_json(name: str, text: str) -> Any:
+    """Return the file's one JSON value, or a list if it has an object on each line."""
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     first = lines[0][1].strip()
     if len(lines) == 1 or not (first.startswith("{") and first.endswith("}")):
@@ -68,7 +92,7 @@ def _values(name: str, text: str) -> Any:
     return [reading.json_of(f"{name}, line {number:,}", line.encode()) for number, line in lines]
 
 
-def _harness(texts: dict[str, str]) -> Source:
+def _from_harness(texts: dict[str, str]) -> Source:
     from nightcrew.importers import harness  # PyYAML is slow to import.
 
     return harness.read(texts)

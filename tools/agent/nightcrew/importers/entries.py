@@ -1,13 +1,12 @@
-"""One task of a JSON or YAML file. The tools differ mostly in what they call the same keys."""
+"""This module reads one task of a JSON or YAML file. The tools differ mostly in what they call the same keys."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
-from nightcrew.importers.source import Draft, Source
+from nightcrew.importers.source import LONGEST_TITLE, P3_RANK, Draft, Source
 from nightcrew.model.reading import BadFile
-from nightcrew.model.task import Priority, Status, read_priority, read_status
+from nightcrew.model.task import STUCK, Priority, Status, read_priority, read_status
 from nightcrew.model.text import one_line
 
 _STATUSES = {
@@ -19,6 +18,7 @@ _STATUSES = {
     **dict.fromkeys(("tombstone", "wontfix", "won't_do", "dropped", "deleted", "已取消"), Status.SKIPPED),
     **dict.fromkeys(("not_started", "new", "backlog", "ready", "planned", "failing", "待办", "未开始"), Status.PENDING),
 }
+# The values of these keys join the description, each under its heading.
 _DETAILS = {
     "details": "Details",
     "design": "Design",
@@ -32,132 +32,200 @@ _DETAILS = {
     "labels": "Labels",
     "externalref": "Reference",
 }
-_LONGEST_TITLE = 300
+# In an object, the first of these keys that has a value holds what a person wrote.
+_TEXT_KEYS = ("text", "note", "description", "title", "name", "path")
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
+_BULLET = re.compile(r"^\s*[-*+] +(\[.\] +)?")
+_NUMERIC_PRIORITY = re.compile(r"[pP]?\d{1,9}(\.\d+)?")
+# A note or an error quotes this much of a value.
+_LONGEST_QUOTE = 40
 
 
 def key_of(name: object) -> str:
+    """Return a key without its letter case and separators, so that `dependsOn` equals `depends_on`."""
     return re.sub(r"[\W_]", "", str(name)).lower()
 
 
 def text_in(value: Any) -> str:
-    """Any value as text. Of an object in a list, the part that a person wrote."""
+    """Return any value as text. A list becomes bullets, and an object gives the part that a person wrote."""
+    if value is None:
+        return ""
     if isinstance(value, list):
         return "\n".join(f"- {text}" for text in texts_in(value))
     if isinstance(value, dict):
-        named = (value[key] for key in ("text", "note", "description", "title", "name", "path") if value.get(key))
-        return text_in(next(named, None)) or "; ".join(f"{key}: {text_in(each)}" for key, each in value.items())
-    whole = isinstance(value, float) and value.is_integer()
-    return "" if value is None else str(int(value) if whole else value).strip()
+        written = next((value[key] for key in _TEXT_KEYS if value.get(key)), None)
+        return text_in(written) or "; ".join(f"{key}: {text_in(item)}" for key, item in value.items())
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).strip()
 
 
 def texts_in(value: Any) -> list[str]:
+    """Return the items of a list, or the lines of a text without their bullets. Empty ones are left out."""
     if isinstance(value, str):
-        return [text for line in value.split("\n") if (text := re.sub(r"^\s*[-*+] +(\[.\] +)?", "", line).strip())]
-    return [text for each in (value if isinstance(value, list) else [value]) if (text := text_in(each))]
+        texts = [_BULLET.sub("", line).strip() for line in value.split("\n")]
+    elif isinstance(value, list):
+        texts = [text_in(item) for item in value]
+    else:
+        texts = [text_in(value)]
+    return [text for text in texts if text]
 
 
 def status_in(word: str) -> Status | None:
+    """Return the status that another tool means by a word, or None if the word is unknown."""
     word = read_status(word)
     return Status(word) if word in set(Status) else _STATUSES.get(word)
 
 
-class Entry:
-    """Keys are matched whatever their letter case and separators. Those never taken were not carried over."""
+def priority_in(word: str) -> Priority | None:
+    """Return the priority that another tool means by a word, or None if the word is unknown."""
+    word = read_priority(word)
+    return Priority(word) if word in set(Priority) else None
+
+
+class Fields:
+    """These are the keys of one object in a file. Each can be taken once, by its name as `key_of` gives it."""
 
     def __init__(self, data: Mapping[Any, Any]) -> None:
         self._left = {key_of(key): (str(key), value) for key, value in data.items()}
+
+    @classmethod
+    def of(cls, value: Any) -> "Fields":
+        """Return the fields of a value that should be an object. Any other value has none."""
+        return cls(value if isinstance(value, dict) else {})
 
     def __contains__(self, key: str) -> bool:
         return key in self._left
 
     def take(self, *keys: str) -> Any:
-        """The first that has a value."""
+        """Take these keys in turn until one has a value, and return that. Return None if none has."""
         for key in keys:
-            if (value := self._left.pop(key, ("", None))[1]) not in (None, "", [], {}):
+            _, value = self._left.pop(key, ("", None))
+            if value not in _EMPTY:
                 return value
         return None
 
     def text(self, *keys: str) -> str:
+        """Take the first value of these keys as text."""
         return text_in(self.take(*keys))
 
+    def flag(self, *keys: str) -> bool:
+        """Take the first value of these keys as a yes or a no."""
+        return self.text(*keys).lower() in ("true", "yes", "1")
+
     def objects(self, *keys: str) -> list[Any]:
+        """Take the first value of these keys as a list. Any other value counts as an empty one."""
         value = self.take(*keys)
         return value if isinstance(value, list) else []
 
     @property
     def left(self) -> list[str]:
-        return [name for name, value in self._left.values() if value not in (None, "", [], {}, 0)]
+        """These keys, spelt as in the file, have a value that was never taken, and so was not carried over."""
+        return [name for name, value in self._left.values() if value not in (*_EMPTY, 0)]
 
 
-def draft_of(data: Any, source: Source, name: str, place: int) -> Draft:
+def draft_of(data: Any, source: Source, name: str, number: int) -> Draft:
+    """Read one task, which is an object or only a title. What cannot be carried over is noted in `source`.
+
+    Errors give the file's `name` and the task's `number` in it.
+    """
     if not isinstance(data, dict | str):
-        raise BadFile(name, f"task {place:,} is {one_line(str(data), 40)}, and not an object. Correct or remove it.")
-    entry = Entry({"title": data} if isinstance(data, str) else data)
-    title = entry.text("title", "name", "feature", "task", "story") or entry.text("description", "summary", "content")
+        found = one_line(str(data), _LONGEST_QUOTE)
+        raise BadFile(name, f"task {number:,} is {found}, and not an object. Correct or remove it.")
+    fields = Fields({"title": data} if isinstance(data, str) else data)
+    title = fields.text("title", "name", "feature", "task", "story") or fields.text("description", "summary", "content")
     if not title:
-        raise BadFile(name, f"task {place:,} has no title, name or description. Give it one, or remove it.")
-    draft = Draft(one_line(title, _LONGEST_TITLE), entry.text("id", "featureid", "storyid", "taskid"))
-    draft.text += [title] * (draft.title != " ".join(title.split())) + [entry.text("description")]
-    draft.text += [f"{heading}:\n{text}" for key, heading in _DETAILS.items() if (text := entry.text(key))]
-    draft.criteria = [
-        *texts_in(entry.take("acceptancecriteria", "acceptance", "criteria")),
-        *texts_in(entry.take("steps")),
-    ]
-    draft.fields = {"category": entry.text("category", "issuetype"), "assignee": entry.text("assignee")}
-    draft.dependencies = list(_dependencies(entry.take("dependencies", "dependson", "blockedby", "deps"), source))
-    if subtasks := entry.objects("subtasks"):
-        draft.text.append("Subtasks:\n" + "\n".join(_subtask(each, draft.id) for each in subtasks))
-    _read_status(entry, draft, source)
-    _read_priority(entry.text("priority"), draft, source)
-    source.left_out.update(entry.left)
+        raise BadFile(name, f"task {number:,} has no title, name or description. Give it one, or remove it.")
+    draft = Draft(one_line(title, LONGEST_TITLE), fields.text("id", "featureid", "storyid", "taskid"))
+    # A title that had to be cut or cleaned is kept whole in the description.
+    if draft.title != " ".join(title.split()):
+        draft.text.append(title)
+    draft.text += _description(fields, draft.id)
+    draft.criteria = texts_in(fields.take("acceptancecriteria", "acceptance", "criteria"))
+    draft.criteria += texts_in(fields.take("steps"))
+    draft.fields = {"category": fields.text("category", "issuetype"), "assignee": fields.text("assignee")}
+    draft.dependencies = _dependencies(fields.take("dependencies", "dependson", "blockedby", "deps"), source)
+    _read_status(fields, draft, source)
+    _read_priority(fields.text("priority"), draft, source)
+    source.left_out.update(fields.left)
     return draft
 
 
-def _read_status(entry: Entry, draft: Draft, source: Source) -> None:
-    word = entry.text("status", "state")
-    flags = {
-        key: entry.text(key).lower() in ("true", "yes", "1") for key in ("passes", "complete", "completed", "done")
-    }
-    started = entry.text("started", "inprogress").lower() in ("true", "yes", "1")
-    if (status := status_in(word)) is None:
-        source.notes.append(f'The status "{one_line(word, 40)}" is unknown, and was read as pending.')
-    if status in (None, Status.PENDING):
-        status = Status.COMPLETED if any(flags.values()) else Status.IN_PROGRESS if started else Status.PENDING
-    draft.status = status or Status.PENDING
-    if status in (Status.BLOCKED, Status.FAILED, Status.SKIPPED, Status.NEEDS_REVIEW):
-        draft.fields["reason"] = entry.text("reason") or f"it was {word} before the import"
+def _description(fields: Fields, task_id: str) -> list[str]:
+    """Return the paragraphs of a task's description, with its details and its subtasks."""
+    paragraphs = [fields.text("description")]
+    for key, heading in _DETAILS.items():
+        text = fields.text(key)
+        if text:
+            paragraphs.append(f"{heading}:\n{text}")
+    subtasks = [_subtask(data, task_id) for data in fields.objects("subtasks")]
+    if subtasks:
+        paragraphs.append("\n".join(["Subtasks:", *subtasks]))
+    return paragraphs
+
+
+def _read_status(fields: Fields, draft: Draft, source: Source) -> None:
+    """Set the draft's status from its status word. Where that says no more than "pending", flags decide."""
+    word = fields.text("status", "state")
+    # Every flag is taken, so that none is reported as left out.
+    done_flags = [fields.flag(key) for key in ("passes", "complete", "completed", "done")]
+    started = fields.flag("started", "inprogress")
+    status = status_in(word)
+    if status is None:
+        source.notes.append(f'The status "{one_line(word, _LONGEST_QUOTE)}" is unknown, and was read as pending.')
+    if status and status != Status.PENDING:
+        draft.status = status
+    elif any(done_flags):
+        draft.status = Status.COMPLETED
+    elif started:
+        draft.status = Status.IN_PROGRESS
+    if draft.status in STUCK:
+        draft.fields["reason"] = fields.text("reason") or f"it was {word} before the import"
 
 
 def _read_priority(word: str, draft: Draft, source: Source) -> None:
-    if re.fullmatch(r"[pP]?\d{1,9}(\.\d+)?", word):
+    if _NUMERIC_PRIORITY.fullmatch(word):
         draft.rank = float(word.lstrip("pP"))
-        draft.priority = Priority(f"P{min(int(draft.rank), 3)}")
+        draft.priority = Priority(f"P{min(int(draft.rank), P3_RANK)}")
         return
-    with suppress(ValueError):
-        draft.priority = Priority(read_priority(word))
-        return
-    source.notes.append(f'The priority "{one_line(word, 40)}" is unknown, and was read as P2.')
+    priority = priority_in(word)
+    if priority:
+        draft.priority = priority
+    else:
+        source.notes.append(f'The priority "{one_line(word, _LONGEST_QUOTE)}" is unknown, and was read as P2.')
 
 
-def _dependencies(value: Any, source: Source) -> Iterator[str]:
-    for each in value if isinstance(value, list) else re.split(r"[,\s]+", text_in(value)):
-        entry = Entry(each if isinstance(each, dict) else {"id": each})
-        if (kind := entry.text("type", "dependencytype") or "blocks") != "blocks":
-            source.notes.append(f'Links of the type "{one_line(kind, 40)}" order no work, and were left out.')
-        elif other := entry.text("dependsonid", "id"):
-            yield other
+def _dependencies(value: Any, source: Source) -> list[str]:
+    """Return the ids in a list of ids or of links, or in a text with commas or spaces between them."""
+    links = value if isinstance(value, list) else re.split(r"[,\s]+", text_in(value))
+    ids = []
+    for link in links:
+        fields = Fields(link if isinstance(link, dict) else {"id": link})
+        kind = fields.text("type", "dependencytype") or "blocks"
+        other = fields.text("dependsonid", "id")
+        if kind != "blocks":
+            quoted = one_line(kind, _LONGEST_QUOTE)
+            source.notes.append(f'Links of the type "{quoted}" order no work, and were left out.')
+        elif other:
+            ids.append(other)
+    return ids
 
 
-def _subtask(data: Any, parent: str) -> str:
-    entry = Entry(data if isinstance(data, dict) else {"title": data})
-    box, number = "x" if status_in(entry.text("status")) == Status.COMPLETED else " ", entry.text("id")
-    # Some files write the number of a sibling bare, and others with its parent's.
-    needs = [each if "." in each else f"{parent}.{each}" for each in texts_in(entry.objects("dependencies"))]
-    label = number if "." in number or not number else f"{parent}.{number}"
-    lines = [f"- [{box}] {label} {entry.text('title', 'name')}" + (f" (after {', '.join(needs)})" if needs else "")]
-    lines += [
-        "  " + text.replace("\n", "\n  ")
-        for key in ("description", "details", "teststrategy")
-        if (text := entry.text(key))
-    ]
+def _subtask(data: Any, parent_id: str) -> str:
+    """Return a subtask as a checklist item for its parent's description."""
+    fields = Fields(data if isinstance(data, dict) else {"title": data})
+    box = "[x]" if status_in(fields.text("status")) == Status.COMPLETED else "[ ]"
+    number = _full_number(fields.text("id"), parent_id)
+    needs = [_full_number(other, parent_id) for other in texts_in(fields.objects("dependencies"))]
+    after = f" (after {', '.join(needs)})" if needs else ""
+    lines = [f"- {box} {number} {fields.text('title', 'name')}{after}"]
+    for key in ("description", "details", "teststrategy"):
+        text = fields.text(key)
+        if text:
+            lines += [f"  {line}" for line in text.split("\n")]
     return "\n".join(lines)
+
+
+def _full_number(number: str, parent_id: str) -> str:
+    """Return a subtask's number with its parent's in front. Some files write it so already, and others bare."""
+    return number if not number or "." in number else f"{parent_id}.{number}"

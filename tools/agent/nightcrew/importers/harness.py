@@ -1,72 +1,93 @@
-"""Harness CLI's goal.yaml. No real file has been seen, so its keys are guessed from Harness's README."""
+"""This module reads Harness CLI's goal.yaml. No real file has been seen, so the keys are guessed from its README."""
 
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import yaml
 
-from nightcrew.importers.entries import Entry, draft_of
-from nightcrew.importers.source import Source
+from nightcrew.importers.entries import Fields, draft_of, priority_in
+from nightcrew.importers.source import LONGEST_TITLE, Source
 from nightcrew.model import reading
-from nightcrew.model.task import Goal, GoalStatus, Priority, read_priority, read_status
+from nightcrew.model.task import Goal, GoalStatus, Priority, read_status
 from nightcrew.model.text import one_line
 
 _UNVERIFIED = "The keys of Harness's goal.yaml are unverified: no real file has been seen. Check the result."
 # It reads all values as text, so that `id: 010` and `name: no` stay as typed.
 _LOADER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_LONGEST_ID = 80
 
 
 def read(texts: Mapping[str, str]) -> Source:
-    """A goal's file by its name."""
+    """Read goals and their tasks. `texts` holds the text of each goal's file, by the file's name."""
     source = Source("Harness", notes=[_UNVERIFIED])
     for name, text in texts.items():
-        data = _load(name, text)
-        outer = Entry(data)
-        goal = outer.take("goal")
-        entry = Entry({**data, **goal}) if isinstance(goal, dict) else Entry(data)
-        if not (title := entry.text("name", "title", "goal") or entry.text("description")):
-            raise reading.BadFile(name, "the goal has no name. Add `name:`.")
-        goal_id, status = entry.text("id") or one_line(title), read_status(entry.text("status"))
-        fields = {"id": goal_id[:80], "name": one_line(title, 300), "description": entry.text("description")}
-        known = cast("GoalStatus", status if status in get_args(GoalStatus) else "active")
-        source.goals.append(Goal.model_validate({**fields, "status": known, "priority": _priority(entry)}))
-        for place, each in enumerate(entry.objects("tasks"), 1):
-            draft = draft_of(each, source, name, place)
-            draft.goal, draft.id = goal_id[:80], f"{goal_id}:{draft.id or place}"
-            draft.dependencies = [f"{goal_id}:{other}" for other in draft.dependencies]
-            source.drafts.append(draft)
-        source.left_out.update(key for key in entry.left if key != "goal")
+        _add_goal(source, name, _load(name, text))
     return source
 
 
-def _priority(entry: Entry) -> Priority:
-    word = entry.text("priority")
-    with suppress(ValueError):
-        return Priority(read_priority(word))
-    return Priority.P3 if word.isdecimal() else Priority.P2
+def _add_goal(source: Source, name: str, data: dict[str, Any]) -> None:
+    # The goal's keys are at the top of the file, or under `goal:`.
+    nested = Fields(data).take("goal")
+    fields = Fields(data | nested) if isinstance(nested, dict) else Fields(data)
+    title = fields.text("name", "title", "goal") or fields.text("description")
+    if not title:
+        raise reading.BadFile(name, "the goal has no name. Add `name:`.")
+    goal_id = fields.text("id") or one_line(title)
+    status = read_status(fields.text("status"))
+    goal = {
+        "id": goal_id[:_LONGEST_ID],
+        "name": one_line(title, LONGEST_TITLE),
+        "description": fields.text("description"),
+        "status": status if status in get_args(GoalStatus) else "active",
+        "priority": _priority(fields.text("priority")),
+    }
+    source.goals.append(Goal.model_validate(goal))
+    for number, task in enumerate(fields.objects("tasks"), 1):
+        draft = draft_of(task, source, name, number)
+        draft.goal = goal_id[:_LONGEST_ID]
+        # A task's id is unique only within its goal.
+        draft.id = f"{goal_id}:{draft.id or number}"
+        draft.dependencies = [f"{goal_id}:{other}" for other in draft.dependencies]
+        source.drafts.append(draft)
+    source.left_out.update(key for key in fields.left if key != "goal")
+
+
+def _priority(word: str) -> Priority:
+    """Return a goal's priority. A number beyond ours is the lowest, and any other unknown word is the default."""
+    default = Priority.P3 if word.isdecimal() else Priority.P2
+    return priority_in(word) or default
 
 
 def _load(name: str, text: str) -> dict[str, Any]:
     try:
-        depth = 0
-        for event in yaml.parse(text, _LOADER):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > reading.MAX_DEPTH:
-                raise reading.too_deep(name)
-            if isinstance(event, yaml.AliasEvent):
-                raise reading.BadFile(
-                    name, f"it uses the alias *{event.anchor}, which can grow without bound. Write it out."
-                )
+        _check_limits(name, text)
         data = yaml.load(text, _LOADER)
     except yaml.YAMLError as error:
         raise reading.BadFile(name, f"{one_line(str(error), 300)}. Correct the YAML there.") from None
     if not isinstance(data, dict):
         raise reading.BadFile(name, "it is no goal: that has a `name:` and `tasks:`.")
-    return dict(_without_nulls(data))
+    return dict(_read_nulls(data))
 
 
-def _without_nulls(value: Any) -> Any:
+def _check_limits(name: str, text: str) -> None:
+    """Refuse, before it is loaded, YAML that could use up the stack or the memory."""
+    depth = 0
+    for event in yaml.parse(text, _LOADER):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        elif isinstance(event, yaml.AliasEvent):
+            problem = f"it uses the alias *{event.anchor}, which can grow without bound."
+            raise reading.BadFile(name, problem, advice="Write it out.")
+        if depth > reading.MAX_DEPTH:
+            raise reading.too_deep(name)
+
+
+def _read_nulls(value: Any) -> Any:
+    """Turn the texts "null" and "~" into None, which the loader does not do."""
     if isinstance(value, dict):
-        return {key: _without_nulls(each) for key, each in value.items()}
-    return list(map(_without_nulls, value)) if isinstance(value, list) else None if value in ("null", "~") else value
+        return {key: _read_nulls(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_read_nulls(item) for item in value]
+    return None if value in ("null", "~") else value

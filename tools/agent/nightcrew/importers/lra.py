@@ -1,89 +1,122 @@
-"""What long-run-agent keeps beside its list: specs, records and the log, or in version 5 the tasks' texts."""
+"""This module reads what long-run-agent keeps beside its list: specs, records, the log and the tasks' texts."""
 
+import logging
 import re
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any, get_args
 
 from nightcrew.importers import files
-from nightcrew.importers.entries import Entry, status_in, texts_in
+from nightcrew.importers.entries import Fields, status_in, texts_in
 from nightcrew.importers.source import Draft, Source
 from nightcrew.model.event import LINK, Event
 from nightcrew.model.task import SpecStatus, Status
 
-_TAKEN = ("spec_file", "spec_status", "task_file", "progress_percentage")
-_TEXT_SECTIONS = {"描述": "", "需求": "Requirements", "设计方案": "Design", "交付物": "Deliverables"}
+# These keys of a task are dealt with here, after the list's reader has counted them as left out.
+_USED_KEYS = ("spec_file", "spec_status", "task_file", "progress_percentage")
+# The sections of a task's file get these labels in its description.
+_SECTION_LABELS = {"描述": "", "需求": "Requirements", "设计方案": "Design", "交付物": "Deliverables"}
+_CRITERIA_SECTION = "验收标准"
+# "Important notes" and "Evidence of verification" come from the tool's template, and say nothing of the task.
+_IGNORED_SECTION = re.compile("重要提示|验证证据")
+_SECTION = re.compile(r"(?ms)^## +([^\n]*)\n(.*?)(?=^## |\Z)")
+_COMMENT = re.compile(r"(?s)<!--.*?(-->|\Z)")
 
 
 def add_features(source: Source, entries: list[Any], folder: Path) -> None:
+    """Add the specs, the linked commits and the log that version 2 keeps in the list's folder."""
     for draft, data in zip(source.drafts, entries, strict=True):
-        entry = Entry(data)
-        # It makes these up from the title.
-        draft.criteria = [
-            step for step in draft.criteria if not re.fullmatch(rf"(实现|测试|验证) {re.escape(draft.title)}", step)
-        ]
-        if spec := files.inside(folder, entry.text("specfile"), f"specs/{draft.id}.md"):
-            status = entry.text("specstatus").lower()
-            draft.spec = files.read_text(spec)
-            draft.fields["spec_status"] = status if status in get_args(SpecStatus) else "draft"
-        if records := files.inside(folder, f"records/{draft.id}.json"):
-            source.events += [_link(draft, Entry(each)) for each in _objects(records, "records")]
-    if log := files.inside(folder, "operation_log.json"):
-        _add_log(source, _objects(log, "logs"))
-    _forget_taken(source)
+        draft.criteria = [step for step in draft.criteria if not _is_made_up(step, draft.title)]
+        _add_spec(draft, Fields(data), folder)
+        records_file = files.inside(folder, f"records/{draft.id}.json")
+        if records_file:
+            source.events += [_link_event(draft, record) for record in _objects_in(records_file, "records")]
+    log_file = files.inside(folder, "operation_log.json")
+    if log_file:
+        _add_log(source, _objects_in(log_file, "logs"))
+    _forget_used_keys(source)
 
 
 def add_texts(source: Source, entries: list[Any], folder: Path) -> None:
+    """Add the description and the criteria that version 5 keeps in a Markdown file for each task."""
     for draft, data in zip(source.drafts, entries, strict=True):
-        named = Entry(data).text("taskfile")
-        if not (path := files.inside(folder, named, PurePosixPath(named).name, f"tasks/{draft.id}.md")):
+        named = Fields(data).text("taskfile")
+        path = files.inside(folder, named, PurePosixPath(named).name, f"tasks/{draft.id}.md")
+        if path:
+            _add_sections(draft, files.read_text(path))
+        else:
             source.notes.append("Some tasks' own files are not beside the list, so only their titles came over.")
-            continue
-        text = re.sub(r"(?s)<!--.*?(-->|\Z)", "", files.read_text(path))
-        for heading, body in re.findall(r"(?ms)^## +([^\n]*)\n(.*?)(?=^## |\Z)", text):
-            name = re.split(r"[\s(（]", heading)[0]
-            if name == "验收标准":
-                draft.criteria += texts_in(body)
-            elif body.strip() not in ("", draft.title) and not re.search("重要提示|验证证据", heading):
-                label = _TEXT_SECTIONS.get(name, heading)
-                draft.text.append(f"{label}:\n{body.strip()}" if label else body.strip())
-    _forget_taken(source)
+    _forget_used_keys(source)
 
 
-def _forget_taken(source: Source) -> None:
-    for key in _TAKEN:
+def _is_made_up(step: str, title: str) -> bool:
+    """Say whether a step is one that the tool makes up from the title: "implement", "test" or "verify" it."""
+    return step in (f"实现 {title}", f"测试 {title}", f"验证 {title}")
+
+
+def _add_spec(draft: Draft, fields: Fields, folder: Path) -> None:
+    path = files.inside(folder, fields.text("specfile"), f"specs/{draft.id}.md")
+    if path:
+        status = fields.text("specstatus").lower()
+        draft.spec = files.read_text(path)
+        draft.fields["spec_status"] = status if status in get_args(SpecStatus) else "draft"
+
+
+def _add_sections(draft: Draft, text: str) -> None:
+    for heading, body in _SECTION.findall(_COMMENT.sub("", text)):
+        name = re.split(r"[\s(（]", heading)[0]
+        content = body.strip()
+        if name == _CRITERIA_SECTION:
+            draft.criteria += texts_in(body)
+        elif content not in ("", draft.title) and not _IGNORED_SECTION.search(heading):
+            label = _SECTION_LABELS.get(name, heading)
+            draft.text.append(f"{label}:\n{content}" if label else content)
+
+
+def _forget_used_keys(source: Source) -> None:
+    for key in _USED_KEYS:
         del source.left_out[key]
 
 
-def _objects(path: Path, key: str) -> list[dict[str, Any]]:
-    data = files.read_json(path)
-    return [each for each in (Entry(data).objects(key) if isinstance(data, dict) else []) if isinstance(each, dict)]
+def _objects_in(path: Path, key: str) -> list[Fields]:
+    """Return the objects that a JSON file lists under this key."""
+    items = Fields.of(files.read_json(path)).objects(key)
+    return [Fields(item) for item in items if isinstance(item, dict)]
 
 
-def _link(draft: Draft, entry: Entry) -> Event:
-    details = {"commit": entry.text("commithash"), "subject": entry.text("description"), "branch": entry.text("branch")}
-    files_changed = {"files": [each for each in entry.objects("files") if isinstance(each, dict)]}
-    return Event(time=_time(entry), operator="lra", action=LINK, task=draft.id, details=details | files_changed)
+def _link_event(draft: Draft, record: Fields) -> Event:
+    details = {
+        "commit": record.text("commithash"),
+        "subject": record.text("description"),
+        "branch": record.text("branch"),
+        "files": [file for file in record.objects("files") if isinstance(file, dict)],
+    }
+    return Event(time=_time_of(record), operator="lra", action=LINK, task=draft.id, details=details)
 
 
-def _add_log(source: Source, entries: list[dict[str, Any]]) -> None:
-    last: dict[str, Status] = {}
-    for entry in map(Entry, entries):
-        target, details = (
-            Entry(each if isinstance(each, dict) else {}) for each in map(entry.take, ("target", "details"))
-        )
-        action, task = entry.text("actiontype") or "unknown", target.text("id")
-        event = Event(time=_time(entry), operator=entry.text("operator") or "lra", action=action, task=task)
-        if action == "status_change" and (new := status_in(details.text("tostatus"))):
-            # Its from_status is always wrong.
-            event.old_status, event.new_status, last[task] = last.get(task, Status.PENDING), new, new
-            event.details = {"reason": reason} if (reason := details.text("reason")) else {}
+def _add_log(source: Source, log: list[Fields]) -> None:
+    # The log's from_status is always wrong, so each task's last status is kept here.
+    last_status: dict[str, Status] = {}
+    for operation in log:
+        action = operation.text("actiontype") or "unknown"
+        task = Fields.of(operation.take("target")).text("id")
+        details = Fields.of(operation.take("details"))
+        event = Event(time=_time_of(operation), operator=operation.text("operator") or "lra", action=action, task=task)
+        new_status = status_in(details.text("tostatus"))
+        if action == "status_change" and new_status:
+            event.old_status = last_status.get(task, Status.PENDING)
+            event.new_status = new_status
+            last_status[task] = new_status
+            reason = details.text("reason")
+            if reason:
+                event.details = {"reason": reason}
         source.events.append(event)
 
 
-def _time(entry: Entry) -> datetime:
-    """Its times are local, with no zone."""
+def _time_of(fields: Fields) -> datetime:
+    """Return the timestamp, which the tool writes in local time with no zone, or else the present time."""
     try:
-        return datetime.fromisoformat(entry.text("timestamp")).astimezone(UTC)
-    except (ValueError, OverflowError, OSError):
+        return datetime.fromisoformat(fields.text("timestamp")).astimezone(UTC)
+    except (ValueError, OverflowError, OSError) as error:
+        logging.getLogger(__name__).debug("An imported event has no usable time: %s", error)
         return datetime.now(UTC)

@@ -1,4 +1,4 @@
-"""What a reader makes of another tool's file."""
+"""A source is what an importer makes of another tool's file."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -7,36 +7,44 @@ from typing import Any
 from nightcrew.model.event import Event
 from nightcrew.model.task import Goal, Priority, Status
 
+LONGEST_TITLE = 300
+P3_RANK = 3
+"""Every numeric priority from this one on becomes P3."""
+
 
 @dataclass
 class Draft:
+    """A draft is a task as the other tool had it, before it gets an id in a component."""
+
     title: str
     id: str = ""
-    """In the other tool, unique in the source."""
+    """This is its id in the other tool, which is unique in the source."""
     status: Status = Status.PENDING
     priority: Priority = Priority.P2
     rank: float | None = None
-    """A numeric priority, lowest first."""
+    """This is its priority, where the file gives that as a number. The lowest comes first."""
     text: list[str] = field(default_factory=list)
-    """The paragraphs of its description."""
+    """These are the paragraphs of its description."""
     criteria: list[str] = field(default_factory=list)
     dependencies: list[str] = field(default_factory=list)
     goal: str = ""
     fields: dict[str, Any] = field(default_factory=dict)
-    """Further fields of the task."""
+    """These further fields go into the task as they are."""
     spec: str = ""
 
 
 @dataclass
 class Source:
+    """A source holds all that was read from one file or folder, and says what had to be left out."""
+
     format: str
     drafts: list[Draft] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
-    """With the other tool's ids, as in `events`."""
+    """The goals still have the other tool's ids, and so do the tasks that `events` name."""
     events: list[Event] = field(default_factory=list)
     stable_ids: bool = False
-    """The tool never gives an id to another task."""
+    """This is true if the tool never gives an id to another task."""
     left_out: Counter[str] = field(default_factory=Counter)
-    """Keys with no place in a task, and how many tasks had each."""
+    """These keys have no counterpart in a task. Each is counted once for each task that had it."""
     notes: list[str] = field(default_factory=list)
-    """What else could not be carried over."""
+    """These tell the user what else could not be carried over."""

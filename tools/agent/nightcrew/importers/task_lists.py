@@ -1,119 +1,142 @@
-"""The JSON formats, told apart by their shape."""
+"""This module reads the JSON formats, which it tells apart by their shape."""
 
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from nightcrew.importers.entries import Entry, draft_of, key_of, text_in
+from nightcrew.importers.entries import Fields, draft_of, key_of
 from nightcrew.importers.source import Draft, Source
 from nightcrew.model.reading import BadFile
 
-LRA_2, LRA_5 = "LRA 2.0", "LRA 5"
-_LISTS = ("userstories", "stories", "features", "tasks", "issues", "items", "tests")
+LRA_2 = "LRA 2.0"
+LRA_5 = "LRA 5"
+_BEADS = "Beads"
+_TASK_MASTER = "Task Master"
+_RALPH = "Ralph"
+_FEATURE_LIST = "feature list"
+
+# A file may keep its tasks under any of these keys. The first that has some wins.
+_LIST_KEYS = ("userstories", "stories", "features", "tasks", "issues", "items", "tests")
 
 
 def read(name: str, data: Any) -> tuple[Source, list[Any]]:
-    """Returns the entries too, in the order of the drafts."""
-    if isinstance(data, dict) and (tags := _tags(data)):
-        return _tagged(name, tags), []
-    holder, entries = _list_in(name, data)
-    entries = [each for each in entries if each not in (None, "", {})]
-    keys = {key_of(key) for each in entries if isinstance(each, dict) for key in each}
-    source = Source(_format(holder, keys))
-    source.stable_ids = source.format in (LRA_2, LRA_5, "Beads")
-    if source.format == "Beads":
-        entries = _latest(entries, source)
-    source.drafts = [draft_of(each, source, name, place) for place, each in enumerate(entries, 1)]
-    if source.format == "Task Master":
+    """Read the tasks in a JSON value. Return the file's own entries too, in the order of the drafts."""
+    tags = _tags(data)
+    if tags:
+        return _read_tags(name, tags), []
+    list_key, entries = _find_list(name, data)
+    entries = [entry for entry in entries if entry not in (None, "", {})]
+    source = Source(_format(list_key, entries))
+    source.stable_ids = source.format in (LRA_2, LRA_5, _BEADS)
+    if source.format == _BEADS:
+        entries = _latest_issues(entries, source)
+    source.drafts = [draft_of(entry, source, name, number) for number, entry in enumerate(entries, 1)]
+    if source.format == _TASK_MASTER:
         _point_at_parents(source.drafts)
     return source, entries
 
 
-def _list_in(name: str, data: Any) -> tuple[str, list[Any]]:
+def _find_list(name: str, data: Any) -> tuple[str, list[Any]]:
+    """Return the key that holds the tasks, and the tasks. The key is empty if the file is a list, or one task."""
     if isinstance(data, list):
         return "", data
-    lists = (
-        {key_of(key): value for key, value in data.items() if isinstance(value, list | dict)}
-        if isinstance(data, dict)
-        else {}
-    )
-    present = [key for key in _LISTS if key in lists]
-    for key in sorted(present, key=lambda key: not lists[key]):
-        if isinstance(found := lists[key], list):
-            return key, found
-        if all(isinstance(each, dict) for each in found.values()):
-            return key, [{"id": task_id, **each} for task_id, each in found.items()]
-    if isinstance(data, dict) and {"id", "title", "status"} <= set(map(key_of, data)):
-        return "", [data]
-    raise BadFile(
-        name, "it has no list of tasks, features or userStories. `nightcrew import --help` lists the formats."
-    )
+    if isinstance(data, dict):
+        containers = {key_of(key): value for key, value in data.items() if isinstance(value, list | dict)}
+        present = [key for key in _LIST_KEYS if key in containers]
+        # Those that are empty come last.
+        for key in sorted(present, key=lambda key: not containers[key]):
+            tasks = containers[key]
+            if isinstance(tasks, list):
+                return key, tasks
+            if all(isinstance(task, dict) for task in tasks.values()):
+                return key, [{"id": task_id, **task} for task_id, task in tasks.items()]
+        if {"id", "title", "status"} <= set(map(key_of, data)):
+            return "", [data]
+    problem = "it has no list of tasks, features or userStories."
+    raise BadFile(name, problem, advice="`nightcrew import --help` lists the formats.")
 
 
-def _format(holder: str, keys: set[str]) -> str:
-    if "issuetype" in keys or holder == "issues":
-        return "Beads"
+def _format(list_key: str, entries: list[Any]) -> str:
+    """Name the tool that wrote a list, from the list's key and the keys of its entries."""
+    keys: set[str] = set()
+    for entry in entries:
+        if isinstance(entry, dict):
+            keys.update(map(key_of, entry))
+    if "issuetype" in keys or list_key == "issues":
+        return _BEADS
     if keys & {"specfile", "statusupdatedat", "progresspercentage"}:
         return LRA_2
     if keys & {"taskfile", "outputreq"}:
         return LRA_5
-    if (
-        holder in ("userstories", "stories")
-        or keys & {"started", "complete"}
-        or {"acceptancecriteria", "passes"} <= keys
-    ):
-        return "Ralph" if holder != "features" else "feature list"
-    return "Task Master" if holder == "tasks" else "feature list"
+    if list_key == "features":
+        return _FEATURE_LIST
+    has_ralph_keys = keys & {"started", "complete"} or {"acceptancecriteria", "passes"} <= keys
+    if list_key in ("userstories", "stories") or has_ralph_keys:
+        return _RALPH
+    return _TASK_MASTER if list_key == "tasks" else _FEATURE_LIST
 
 
-def _tags(data: dict[str, Any]) -> dict[str, list[Any]]:
-    if any(isinstance(value, list) and key_of(key) in _LISTS for key, value in data.items()):
+def _tags(data: Any) -> dict[str, list[Any]]:
+    """Return the tasks by tag, if this is a Task Master file with tags: `{"master": {"tasks": [...]}}`."""
+    if not isinstance(data, dict):
         return {}
-    objects = ((tag, Entry(value)) for tag, value in data.items() if isinstance(value, dict))
-    return {tag: entry.objects("tasks") for tag, entry in objects if "tasks" in entry}
+    if any(isinstance(value, list) and key_of(key) in _LIST_KEYS for key, value in data.items()):
+        return {}
+    tags = {}
+    for tag, value in data.items():
+        fields = Fields.of(value)
+        if "tasks" in fields:
+            tags[tag] = fields.objects("tasks")
+    return tags
 
 
-def _tagged(name: str, tags: dict[str, list[Any]]) -> Source:
-    """Ids are unique only within a tag, so all but master's get their tag in front."""
-    source = Source("Task Master")
+def _read_tags(name: str, tags: dict[str, list[Any]]) -> Source:
+    """Read the tasks of all tags. Ids are unique only within a tag, so all but master's get their tag in front."""
+    source = Source(_TASK_MASTER)
     for tag, entries in tags.items():
-        drafts = [draft_of(each, source, f"{name}, tag {tag}", place) for place, each in enumerate(entries, 1)]
+        drafts = [draft_of(entry, source, f"{name}, tag {tag}", number) for number, entry in enumerate(entries, 1)]
         _point_at_parents(drafts)
         prefix = "" if tag == "master" else f"{tag}:"
         for draft in drafts:
-            draft.id, draft.dependencies = (
-                draft.id and prefix + draft.id,
-                [prefix + each for each in draft.dependencies],
-            )
-            draft.fields["category"] = draft.fields["category"] or (tag if len(tags) > 1 else "")
+            if draft.id:
+                draft.id = prefix + draft.id
+            draft.dependencies = [prefix + other for other in draft.dependencies]
+            if len(tags) > 1 and not draft.fields["category"]:
+                draft.fields["category"] = tag
         source.drafts += drafts
     return source
 
 
 def _point_at_parents(drafts: list[Draft]) -> None:
-    """A subtask stays inside its parent, so to wait for one is to wait for that."""
+    """Turn each dependency on a subtask into one on its parent, since a subtask stays inside its parent."""
     ids = {draft.id for draft in drafts}
     for draft in drafts:
-        draft.dependencies = [each if each in ids else each.partition(".")[0] for each in draft.dependencies]
+        draft.dependencies = [other if other in ids else other.partition(".")[0] for other in draft.dependencies]
 
 
-def _latest(entries: Iterable[Any], source: Source) -> list[Any]:
-    """A union merge can leave two lines for one issue."""
-    found: dict[str, tuple[float, Any]] = {}
-    for place, each in enumerate(entries):
-        entry = Entry(each if isinstance(each, dict) else {})
-        if (kind := entry.text("type") if isinstance(each, dict) and "_type" in each else "issue") not in ("", "issue"):
+def _latest_issues(entries: Iterable[Any], source: Source) -> list[Any]:
+    """Return the latest line for each issue of a Beads file. A union merge can leave several."""
+    latest: dict[str, Any] = {}
+    updated_at: dict[str, float] = {}
+    for index, entry in enumerate(entries):
+        fields = Fields.of(entry)
+        # `_type` says what a line is. To `Fields` it is the same key as an issue's own `type`.
+        kind = fields.text("type") if isinstance(entry, dict) and "_type" in entry else ""
+        if kind not in ("", "issue"):
             source.notes.append(f'Lines of the type "{kind}" are no tasks, and were left out.')
             continue
-        key, updated = entry.text("id") or f"line {place}", _seconds(text_in(entry.take("updatedat")))
-        if key in found:
-            source.notes.append(f"{key} is there more than once. The latest was taken.")
-        if key not in found or updated >= found[key][0]:
-            found[key] = updated, each
-    return [each for _, each in found.values()]
+        issue_id = fields.text("id") or f"line {index}"
+        updated = _timestamp(fields.text("updatedat"))
+        if issue_id in latest:
+            source.notes.append(f"{issue_id} is there more than once. The latest was taken.")
+        if issue_id not in latest or updated >= updated_at[issue_id]:
+            latest[issue_id] = entry
+            updated_at[issue_id] = updated
+    return list(latest.values())
 
 
-def _seconds(text: str) -> float:
+def _timestamp(text: str) -> float:
+    """Return an ISO time in seconds since 1970, or 0 if the text is none."""
     try:
         return datetime.fromisoformat(text).timestamp()
     except (ValueError, OverflowError, OSError):
