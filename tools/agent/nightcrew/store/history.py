@@ -1,4 +1,4 @@
-"""Reading the history, of which logs, records and stats are views."""
+"""This module reads the history, which `logs`, `records` and `stats` each show in their own way."""
 
 from collections.abc import Callable, Collection, Iterator
 
@@ -12,18 +12,23 @@ from nightcrew.store.store import Store, Tip
 def events(
     store: Store, tip: Tip, names: Collection[str], warn: Callable[[str], None], *, containing: str = ""
 ) -> Iterator[tuple[str, Event]]:
-    """With their components, a month at a time. With no names, those of all components.
+    """Yield the events of the named components, or of all if there are no names, each with its component.
 
-    Only lines `containing` the text are parsed.
+    They come a component at a time, the oldest month first. Only lines `containing` the text are parsed.
     """
     for path, entry in sorted(store.entries(tip).items()):
         component = layout.component_of(path)
-        if not component or not path.endswith(".jsonl") or (names and component not in names):
+        if not component or not layout.is_history(path):
+            continue
+        if names and component not in names:
             continue
         text = store.repository.read([entry.id])[entry.id].decode("utf-8-sig", errors="replace")
         for number, line in enumerate(text.split("\n"), 1):
+            if containing not in line or not line.strip():
+                continue
             try:
-                if containing in line and line.strip():
-                    yield component, Event.model_validate_json(line)
+                event = Event.model_validate_json(line)
             except ValidationError:
                 warn(f"{path}, line {number:,}, is not an event, and is left out.")
+            else:
+                yield component, event

@@ -1,4 +1,4 @@
-"""Bringing stored files up to this release's format, and undoing an upgrade or an import.
+"""This module brings stored files up to this release's format, and undoes an upgrade or an import.
 
 Format 0 is any JSON state file with no `version`. Its tasks may lack ids, spell keys and statuses freely, or be a bare
 list. The readers accept all that, so the step to format 1 is to write back what they read.
@@ -7,7 +7,7 @@ list. The readers accept all that, so the step to format 1 is to write back what
 import json
 import re
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nightcrew.errors import NeedsPerson
@@ -17,88 +17,148 @@ from nightcrew.model.reading import BadFile
 from nightcrew.model.text import listed
 from nightcrew.model.work import SKIP_CI
 from nightcrew.store.store import Store, Tip, Transaction
+from nightcrew.system.git.trees import Change, Entry
 
-_STEP = "^nightcrew: (upgrade|import|roll back) "
+# The subjects of state commits are the only record of the steps that can be undone, and of those that were.
+_STEP_OR_ROLLBACK = "^nightcrew: (upgrade|import|roll back) "
+_STEP = re.compile(r"(?m)^(\w+) nightcrew: ((upgrade|import) .*)")
+_ROLLBACK = re.compile(r"nightcrew: roll back (\w+)")
 
 
 @dataclass(frozen=True)
 class Upgraded:
+    """This says which files an upgrade rewrote."""
+
     files: list[str]
     old: int
+    """This is the oldest format that any of them had."""
     backup: str
-    """The commit before it."""
+    """This commit has the files as they were before."""
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A step is an upgrade or an import that can be undone."""
+
+    commit: str
+    subject: str
+    is_import: bool
 
 
 def upgrade(store: Store) -> Upgraded:
+    """Rewrite each state file that is in an older format."""
+
     def migrate(transaction: Transaction) -> Upgraded:
-        state, tip = transaction.state, transaction.tip
-        old = min(state.outdated.values(), default=FORMAT_VERSION)
-        done = Upgraded(sorted(state.outdated), old, tip.state or tip.code)
-        for component in sorted({layout.component_of(path) or "" for path in done.files} - {""}):
-            state.record(component, "upgrade", details={"from": old, "to": FORMAT_VERSION, "backup": done.backup})
+        state = transaction.state
+        upgraded = Upgraded(
+            files=sorted(state.outdated),
+            old=min(state.outdated.values(), default=FORMAT_VERSION),
+            backup=transaction.tip.state or transaction.tip.code,
+        )
+        for component in _components_of(upgraded.files):
+            details = {"from": upgraded.old, "to": FORMAT_VERSION, "backup": upgraded.backup}
+            state.record(component, "upgrade", details=details)
+        # The store writes anew each file that is taken out of `outdated`.
         state.outdated.clear()
-        return done
+        return upgraded
 
     return store.transact(f"upgrade the state to format {FORMAT_VERSION}", migrate)
 
 
 def roll_back(store: Store) -> str:
-    """Returns what was undone."""
+    """Undo the last upgrade or import, and return its subject. Refuse if that would lose later work."""
+    empty_blob = store.repository.write(b"").id
+    is_shallow = store.repository.is_shallow
 
     def undo(transaction: Transaction) -> str:
-        commit, what = _last_step(store, transaction.tip)
-        before = store.entries(Tip(transaction.tip.code, store.repository.resolve(f"{commit}^")))
-        after, now = store.entries(Tip(commit, commit)), store.entries(transaction.tip)
+        step = _last_step(store, transaction.tip, is_shallow=is_shallow)
+        before = store.entries(Tip(transaction.tip.code, store.repository.resolve(f"{step.commit}^")))
+        after = store.entries(Tip(step.commit, step.commit))
         changed = [path for path in after if after[path] != before.get(path)]
-        later = [path for path in changed if not path.endswith(".jsonl") and now.get(path) != after[path]]
-        for path in changed:
-            if not path.endswith(".jsonl"):
-                transaction.files[path] = before.get(path)
-            elif what.startswith("import") and path in now:
-                blobs = (each[path].id if path in each else "" for each in (before, after, now))
-                transaction.files[path], spoken_of = _without_imported(store, *blobs)
-                later += [path] * spoken_of
-        if later:
-            raise _would_lose(what, f"{listed(later, 3)} changed since")
-        empty = store.repository.write(b"").id
+        _restore_files(store, transaction, step, [Change(path, before.get(path), after[path]) for path in changed])
+        # A file that the step did not touch may have come to depend on one that it did.
+        old_blobs = {path: before[path].id if path in before else empty_blob for path in changed}
         try:
-            store.state(transaction.tip, {path: before[path].id if path in before else empty for path in changed})
+            store.state(transaction.tip, old_blobs)
         except BadFile as error:
-            raise _would_lose(what, str(error).partition(". ")[0]) from None
-        for component in sorted({layout.component_of(path) or "" for path in changed} - {""}):
-            transaction.state.record(component, "rollback", details={"of": what, "commit": commit})
-        transaction.subject = f"roll back {commit}"
-        return what
+            raise _would_lose(step, error.problem.removesuffix(".")) from None
+        for component in _components_of(changed):
+            transaction.state.record(component, "rollback", details={"of": step.subject, "commit": step.commit})
+        transaction.subject = f"roll back {step.commit}"
+        return step.subject
 
     return store.transact("roll back", undo)
 
 
-def _last_step(store: Store, tip: Tip) -> tuple[str, str]:
-    log = store.repository.git("log", "-E", f"--grep={_STEP}", "--format=%H %s", tip.state or tip.code, "--").text
-    undone = set(re.findall(r"nightcrew: roll back (\w+)", log))
-    for commit, what in re.findall(r"(?m)^(\w+) nightcrew: ((?:upgrade|import) .*)", log):
-        if commit not in undone and (store.repository.resolve(f"{commit}^") or not store.repository.is_shallow):
-            return commit, what.removesuffix(SKIP_CI).strip()
-    hint = " This clone is shallow: `git fetch --unshallow` may find one." if store.repository.is_shallow else ""
-    raise NeedsPerson(f"There is no upgrade or import to roll back.{hint}")
+def _last_step(store: Store, tip: Tip, *, is_shallow: bool) -> _Step:
+    """Return the latest upgrade or import that has not been rolled back."""
+    repository = store.repository
+    options = ("-E", f"--grep={_STEP_OR_ROLLBACK}", "--format=%H %s")
+    log = repository.git("log", *options, tip.state or tip.code, "--").text
+    undone = set(_ROLLBACK.findall(log))
+    for commit, subject, kind in _STEP.findall(log):
+        if commit in undone:
+            continue
+        # The oldest commit of a shallow clone only seems to have no parent, so what came before it is unknown.
+        if repository.resolve(f"{commit}^") or not is_shallow:
+            return _Step(commit, subject.removesuffix(SKIP_CI).strip(), is_import=kind == "import")
+    advice = "This clone is shallow: `git fetch --unshallow` may find one." if is_shallow else ""
+    raise NeedsPerson("There is no upgrade or import to roll back.", advice=advice)
 
 
-def _without_imported(store: Store, *blobs: str) -> tuple[bytes, bool]:
-    """A history without what an import added about its tasks, and whether later lines speak of those."""
-    contents = store.repository.read(filter(None, blobs))
-    before, after, now = (contents.get(blob, b"").splitlines() for blob in blobs)
-    added = {line for line in Counter(after) - Counter(before) if _task_of(line)}
-    kept, tasks = [line for line in now if line not in added], set(map(_task_of, added))
-    return b"".join(line + b"\n" for line in kept), any(_task_of(line) in tasks for line in set(kept) - set(before))
+def _restore_files(store: Store, transaction: Transaction, step: _Step, changes: list[Change]) -> None:
+    """Undo the step's changes in the transaction, or raise `NeedsPerson` if later work rests on them."""
+    current = store.entries(transaction.tip)
+    changed_since = []
+    for change in changes:
+        path = change.path
+        if not layout.is_history(path):
+            transaction.files[path] = change.old
+            if current.get(path) != change.new:
+                changed_since.append(path)
+        elif step.is_import and path in current:
+            transaction.files[path], is_used_since = _without_imported(store, change, current[path])
+            if is_used_since:
+                changed_since.append(path)
+    if changed_since:
+        raise _would_lose(step, f"{listed(changed_since, limit=3)} changed since")
+
+
+def _without_imported(store: Store, change: Change, current: Entry) -> tuple[bytes, bool]:
+    """Return a history without what an import added about its tasks, and whether later lines speak of those tasks."""
+    before = _lines_of(store, change.old)
+    added = Counter(_lines_of(store, change.new)) - Counter(before)
+    imported = {line for line in added if _task_of(line)}
+    imported_tasks = {_task_of(line) for line in imported}
+    kept = [line for line in _lines_of(store, current) if line not in imported]
+    is_used_since = any(_task_of(line) in imported_tasks for line in set(kept) - set(before))
+    return b"".join(line + b"\n" for line in kept), is_used_since
+
+
+def _lines_of(store: Store, file: Entry | None) -> list[bytes]:
+    if not file:
+        return []
+    return store.repository.read([file.id]).get(file.id, b"").splitlines()
 
 
 def _task_of(line: bytes) -> str:
-    with suppress(ValueError, AttributeError):
-        return str(json.loads(line).get("task") or "")
-    return ""
+    """Return the id of the task that a line of history is about. It is empty too for a line that is no event."""
+    try:
+        event = json.loads(line)
+    except ValueError:
+        return ""
+    if not isinstance(event, dict):
+        return ""
+    return str(event.get("task") or "")
 
 
-def _would_lose(what: str, why: str) -> NeedsPerson:
+def _components_of(paths: Iterable[str]) -> list[str]:
+    components = {layout.component_of(path) for path in paths}
+    return sorted(component for component in components if component)
+
+
+def _would_lose(step: _Step, why: str) -> NeedsPerson:
     return NeedsPerson(
-        f'To roll back "{what}" would lose later work: {why}. Nothing was changed. Edit by hand instead.'
+        f'To roll back "{step.subject}" would lose later work: {why}. Nothing was changed.',
+        advice="Edit by hand instead.",
     )

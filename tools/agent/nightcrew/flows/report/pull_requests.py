@@ -1,4 +1,4 @@
-"""Opening the pull requests that are owed, and following them to their end."""
+"""This module opens the pull requests that are owed, and follows them to their end."""
 
 from typing import TYPE_CHECKING
 
@@ -10,58 +10,74 @@ from nightcrew.model.state import State
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import one_line, paragraphs
 from nightcrew.model.work import inert
-from nightcrew.store.store import Store, Transaction
+from nightcrew.store.store import Store
 
 if TYPE_CHECKING:
     from nightcrew.forge.forge import Forge
 
 
 def awaited(state: State) -> dict[TaskRef, PullRequest]:
+    """Return the pull request of each task that waits for a merge."""
     return {ref: task.pull_request for ref, task in state.tasks() if task.pull_request and task.awaits_merge}
 
 
 def settle(forge: "Forge", store: Store) -> None:
+    """Open the pull requests that are owed, and record in the tasks how each one stands."""
     state = store.state(store.last_known_tip())
-    found: dict[str, Pull] = {}
-
-    def record(transaction: Transaction) -> None:
-        for ref, request in awaited(transaction.state).items():
-            if pull := found.get(request.branch):
-                _follow(transaction.state, ref, request, pull)
-
+    pulls: dict[str, Pull] = {}
     try:
         for ref, request in awaited(state).items():
-            known = forge.pull(request.number) if request.number else None
-            found[request.branch] = known or _open(forge, store.branch, ref, state[ref], request)
+            pull = forge.pull(request.number) if request.number else None
+            if not pull:
+                pull = _open(forge, store.branch, ref, state[ref], request)
+            pulls[request.branch] = pull
     finally:
-        store.transact("follow pull requests", record)
+        # What the forge has said so far is recorded even if it then failed.
+        store.transact("follow pull requests", lambda transaction: _follow_all(transaction.state, pulls))
 
 
 def _open(forge: "Forge", base: str, ref: TaskRef, task: Task, request: PullRequest) -> Pull:
-    evidence = task.evidence
-    seen = [*map(str, evidence.gates), *evidence.caveats] if evidence else []
-    body = paragraphs(
-        f"For the task {code(str(ref))}" + (f", from #{task.issue}." if task.issue else "."),
-        "\n".join(f"- {inline(criterion)}" for criterion in task.acceptance_criteria),
-        f"The agent's note:\n\n{block(request.note)}" if request.note else "",
-        f"The evidence is **{evidence.grade}**: {MEANINGS[evidence.grade]}. On a clean checkout:" if evidence else "",
-        "\n".join(f"- {inline(line)}" for line in seen),
-        "Merging completes the task, and closing skips it.",
-    )
-    pull = forge.open_pull(request.branch, base, inert(one_line(task.title)), inert(body))
+    pull = forge.open_pull(request.branch, base, inert(one_line(task.title)), inert(_body(ref, task, request)))
     if task.evidence and pull.state == "open":
         # No workflow starts for a pull request that the automatic token opened.
         forge.set_status(task.evidence.commit, "nightcrew/judge", "The gates passed", ok=True)
     return pull
 
 
+def _body(ref: TaskRef, task: Task, request: PullRequest) -> str:
+    """Describe the task and the evidence for its work, for the person who merges."""
+    origin = f", from #{task.issue}" if task.issue else ""
+    parts = [f"For the task {code(str(ref))}{origin}.", _bullets(task.acceptance_criteria)]
+    if request.note:
+        parts.append(f"The agent's note:\n\n{block(request.note)}")
+    evidence = task.evidence
+    if evidence:
+        parts.append(f"The evidence is **{evidence.grade}**: {MEANINGS[evidence.grade]}. On a clean checkout:")
+        parts.append(_bullets([*map(str, evidence.gates), *evidence.caveats]))
+    parts.append("Merging completes the task, and closing skips it.")
+    return paragraphs(*parts)
+
+
+def _bullets(lines: list[str]) -> str:
+    return "\n".join(f"- {inline(line)}" for line in lines)
+
+
+def _follow_all(state: State, pulls: dict[str, Pull]) -> None:
+    """Update each task that waits for one of these pull requests, which are given by branch."""
+    for ref, request in awaited(state).items():
+        if request.branch in pulls:
+            _follow(state, ref, request, pulls[request.branch])
+
+
 def _follow(state: State, ref: TaskRef, request: PullRequest, pull: Pull) -> None:
-    task = state[ref]
+    """Keep a task waiting, skip it or complete it, as its pull request is open, closed or merged."""
     state.update(ref, pull_request=request.model_copy(update={"number": pull.number, "url": pull.url}))
     if pull.state == "open":
         state.update(ref, reason=f"waits for its pull request: {pull.url}")
     elif pull.state == "closed":
         state.move(ref, Status.SKIPPED, reason=f"its pull request was closed: {pull.url}", evidence=None)
     else:
-        merged = {"commit": pull.merge_commit} if pull.merge_commit else {}
-        claim.complete(state, ref, task.evidence and task.evidence.model_copy(update=merged), request.note)
+        evidence = state[ref].evidence
+        if evidence and pull.merge_commit:
+            evidence = evidence.model_copy(update={"commit": pull.merge_commit})
+        claim.complete(state, ref, evidence, request.note)

@@ -1,8 +1,8 @@
-"""Which commits belong to which task: those that a person linked, and those with a `Task:` trailer."""
+"""This module finds the commits of each task: those that a person linked, and those with a `Task:` trailer."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 
 from pydantic import AwareDatetime, Field, ValidationError
@@ -15,17 +15,31 @@ from nightcrew.model.event import LINK
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.store import history
-from nightcrew.store.store import Transaction
+from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.system.git.repository import Repository
+
+_log = logging.getLogger(__name__)
+
+# An imported link may hold an abbreviated commit id, so ids are compared by this many digits.
+_SHORT_ID = 7
+# Each commit starts with NUL and \x01. Then come five lines about it, and a NUL before its changed files.
+_LOG_FORMAT = "%x00%x01%H%n%ct%n%an%n%(trailers:key=Task,valueonly,unfold,separator=%x2C)%n%s%x00"
 
 
 class FileChange(Document):
+    """This says how a commit changed one file."""
+
     path: str
     lines_added: int = 0
     lines_deleted: int = 0
 
 
-class Record(Document):
+class TaskCommit(Document):
+    """This describes one commit of a task.
+
+    A link stores all of it, so that it outlives a rebase, and is whole in a clone that lacks the commit.
+    """
+
     commit: str
     subject: str = ""
     author: str = ""
@@ -34,73 +48,114 @@ class Record(Document):
     files: list[FileChange] = Field(default_factory=list)
 
 
-def link(project: Project, name: str, revision: str | None, warn: Callable[[str], None]) -> tuple[TaskRef, Record]:
-    """The record holds the files, so it outlives a rebase, and is whole in a clone that lacks the commit."""
+# The `records` command imports it by this name.
+Record = TaskCommit
+
+
+def link(project: Project, name: str, revision: str | None, warn: Callable[[str], None]) -> tuple[TaskRef, TaskCommit]:
+    """Link a commit to a task in the history. With no revision, link the latest commit that changed code."""
     repository = project.repository
-    if not (commit := repository.resolve(revision) if revision else _latest_code(repository)):
+    commit = repository.resolve(revision) if revision else _latest_code(repository)
+    if not commit:
         raise NeedsPerson(f"There is no commit {revision or 'with code'} to link. Commit your work first.")
-    [(_, record)] = _log(repository, "-1", commit)
+    _, record = next(_read_commits(repository, "-1", commit))
     record.branch = repository.current_branch() or ""
 
     def add(transaction: Transaction) -> TaskRef:
         ref = transaction.state.find(name)
-        events = history.events(project.store, transaction.tip, [ref.component], lambda _: None, containing=commit)
-        if not any((event.action, event.task) == (LINK, ref.id) for _, event in events):
+        # A transaction may run many times, so a bad line of the history is only logged. `records` warns of it.
+        events = history.events(project.store, transaction.tip, [ref.component], _log.debug, containing=commit)
+        is_linked = any(event.action == LINK and event.task == ref.id for _, event in events)
+        if not is_linked:
             transaction.state.record(ref.component, LINK, task=ref.id, details=record.model_dump(mode="json"))
         transaction.subject = f"link {commit[:8]} to {ref}"
         return ref
 
-    ref, pattern = project.write("link a commit", add), project.settings.branch_pattern
-    if pattern and not _follows(record.branch, pattern, ref):
+    ref = project.write("link a commit", add)
+    pattern = project.settings.branch_pattern
+    if pattern and not _follows_pattern(record.branch, pattern, ref):
         wanted = pattern.replace("{id}", ref.id)
         warn(f"The branch {record.branch or 'HEAD'} does not follow branch_pattern, which asks for {wanted}.")
     return ref, record
 
 
-def records(project: Project, state: State, warn: Callable[[str], None]) -> list[tuple[TaskRef, Record]]:
-    """Newest first."""
-    store, found = project.store, {}
-    tip = store.last_known_tip()
-    heads = (tip.code, *filter(None, [project.repository.resolve("HEAD")]))
-    for names, record in _log(project.repository, "-i", "--grep=^Task:", *heads):
-        for name in names:
-            with suppress(NeedsPerson):
-                found[state.find(name), record.commit[:7]] = record
-    for component, event in history.events(store, tip, [], warn, containing=LINK):
-        with suppress(ValidationError):
-            record = Record.model_validate({"time": event.time, **event.details})
-            found.setdefault((TaskRef(component, event.task), record.commit[:7]), record)
+def records(project: Project, state: State, warn: Callable[[str], None]) -> list[tuple[TaskRef, TaskCommit]]:
+    """Return each task's commits, the newest first. For one that has a trailer and a link, git's own record counts."""
+    tip = project.store.last_known_tip()
+    found = {}
+    for ref, record in _by_trailer(project.repository, tip, state):
+        found[ref, record.commit[:_SHORT_ID]] = record
+    for ref, record in _by_link(project.store, tip, warn):
+        found.setdefault((ref, record.commit[:_SHORT_ID]), record)
     if project.repository.is_shallow:
         warn("This clone is shallow, so older commits are missing. `git fetch --unshallow` gets them.")
-    return sorted(((ref, record) for (ref, _), record in found.items()), key=lambda each: each[1].time, reverse=True)
+    pairs = [(ref, record) for (ref, _), record in found.items()]
+    return sorted(pairs, key=lambda pair: pair[1].time, reverse=True)
+
+
+def _by_trailer(repository: Repository, tip: Tip, state: State) -> Iterator[tuple[TaskRef, TaskCommit]]:
+    """Yield the commits, of the branch and of the person's checkout, whose trailers name a task."""
+    heads = [tip.code]
+    checked_out = repository.resolve("HEAD")
+    if checked_out:
+        heads.append(checked_out)
+    for names, record in _read_commits(repository, "-i", "--grep=^Task:", *heads):
+        for name in names:
+            try:
+                ref = state.find(name)
+            except NeedsPerson as error:
+                _log.debug("The trailer of %s is left out: %s", record.commit, error)
+            else:
+                yield ref, record
+
+
+def _by_link(store: Store, tip: Tip, warn: Callable[[str], None]) -> Iterator[tuple[TaskRef, TaskCommit]]:
+    """Yield the commits that the history links to a task."""
+    for component, event in history.events(store, tip, [], warn, containing=LINK):
+        try:
+            record = TaskCommit.model_validate({"time": event.time, **event.details})
+        except ValidationError as error:
+            _log.debug("An event of %s holds no linked commit: %s", component, error)
+        else:
+            yield TaskRef(component, event.task), record
 
 
 def _latest_code(repository: Repository) -> str | None:
-    """HEAD is often one of nightcrew's state commits."""
+    """Return the latest commit that changed code. HEAD is often one of nightcrew's state commits."""
     git = repository.git.but(GIT_LITERAL_PATHSPECS="0")
     return git.attempt("rev-list", "-1", "HEAD", "--", ".", f":(exclude){layout.FOLDER}").text or None
 
 
-def _follows(branch: str, pattern: str, ref: TaskRef) -> bool:
+def _follows_pattern(branch: str, pattern: str, ref: TaskRef) -> bool:
+    """Say whether a branch's name fits `branch_pattern`. For web-7, `{id}` also accepts feature_007 and task7."""
+    ids = re.escape(ref.id)
     number = re.search(r"\d+$", ref.id)
-    ids = re.escape(ref.id) + (rf"|(?:feature|task)[_-]?0*{int(number[0])}" if number else "")
-    parts = {"*": ".*", "{id}": rf"(?:{ids})(?!\d)"}
-    expression = "".join(parts.get(part) or re.escape(part) for part in re.split(r"(\*|\{id\})", pattern))
+    if number:
+        ids += rf"|(?:feature|task)[_-]?0*{int(number[0])}"
+    wildcards = {"*": ".*", "{id}": rf"(?:{ids})(?!\d)"}
+    parts = re.split(r"(\*|\{id\})", pattern)
+    expression = "".join(wildcards.get(part) or re.escape(part) for part in parts)
     return bool(re.fullmatch(expression, branch, re.I))
 
 
-def _log(repository: Repository, *arguments: str) -> Iterator[tuple[list[str], Record]]:
-    """Each commit, with the tasks that its trailers name."""
-    fields = "%x00%x01%H%n%ct%n%an%n%(trailers:key=Task,valueonly,unfold,separator=%x2C)%n%s%x00"
-    options = ("--no-show-signature", "--no-renames", "--root", "--numstat", "-z", f"--format={fields}")
-    for entry in repository.git("log", *options, *arguments, "--").text.split("\0\x01")[1:]:
-        about, *stats = entry.split("\0")
-        commit, seconds, author, tasks, subject = about.split("\n", 4)
-        counted = (stat.lstrip("\n").split("\t", 2) for stat in stats if stat.count("\t") >= 2)
-        files = [
-            FileChange(path=path, lines_added=int(added.strip("-") or 0), lines_deleted=int(deleted.strip("-") or 0))
-            for added, deleted, path in counted
-        ]
+def _read_commits(repository: Repository, *arguments: str) -> Iterator[tuple[list[str], TaskCommit]]:
+    """Run `git log` with these arguments. For each commit, yield the tasks that its trailers name, and its record."""
+    options = ("--no-show-signature", "--no-renames", "--root", "--numstat", "-z", f"--format={_LOG_FORMAT}")
+    output = repository.git("log", *options, *arguments, "--").text
+    for commit_text in output.split("\0\x01")[1:]:
+        header, *stats = commit_text.split("\0")
+        commit, seconds, author, tasks, subject = header.split("\n", 4)
+        files = [_file_change(stat) for stat in stats if stat.count("\t") >= 2]
         time = datetime.fromtimestamp(int(seconds), UTC)
         names = [name.strip() for name in tasks.split(",") if name.strip()]
-        yield names, Record(commit=commit, subject=subject, author=author, time=time, files=files)
+        yield names, TaskCommit(commit=commit, subject=subject, author=author, time=time, files=files)
+
+
+def _file_change(stat: str) -> FileChange:
+    """Read one line of `--numstat`, which has "-" for each count of a binary file."""
+    added, deleted, path = stat.lstrip("\n").split("\t", 2)
+    return FileChange(
+        path=path,
+        lines_added=0 if added == "-" else int(added),
+        lines_deleted=0 if deleted == "-" else int(deleted),
+    )

@@ -1,4 +1,4 @@
-"""A person's changes to the goals. Each is one transaction."""
+"""This module makes a person's changes to the goals. Each change is one transaction."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -13,24 +13,31 @@ from nightcrew.model.text import counted, listed
 from nightcrew.store.store import Transaction
 
 Changed = tuple[State, TaskRef]
+"""A change returns the state after it, and the goal that it changed."""
 
 
 def create(project: Project, component: str | None, fields: Mapping[str, Any]) -> Changed:
-    """With no component among several, its tasks may go to any."""
+    """Add a goal, and make it the current one. If none of several components is named, its tasks may go to any."""
     components = project.components
-    home = components.named(component).name if component else components.names[-1]
-    goal = validated(Goal, {**fields, "whole_project": not component and len(components.names) > 1})
+    component_name = components.named(component).name if component else components.names[-1]
+    whole_project = not component and len(components.names) > 1
+    goal = validated(Goal, {**fields, "whole_project": whole_project})
 
     def add(state: State) -> TaskRef:
-        goals.switch(state, ref := goals.add(state, home, goal))
+        ref = goals.add(state, component_name, goal)
+        goals.switch(state, ref)
         return ref
 
     return _change(project, "create", add)
 
 
 def switch(project: Project, name: str) -> Changed:
+    """Make a goal the current one, unless it is completed or archived."""
+
     def make_current(state: State) -> TaskRef:
-        if (status := state.goal(ref := goals.find(state, name)).status) in ("completed", "archived"):
+        ref = goals.find(state, name)
+        status = state.goal(ref).status
+        if status in ("completed", "archived"):
             raise NeedsPerson(f"{ref.id} is {status}. `nightcrew goal resume {ref.id}` makes it active again.")
         goals.switch(state, ref)
         return ref
@@ -39,17 +46,23 @@ def switch(project: Project, name: str) -> Changed:
 
 
 def move(project: Project, name: str | None, status: GoalStatus, reason: str, warn: Callable[[str], None]) -> Changed:
+    """Set the status of a goal, or of the current one. Warn if that completes a goal with open tasks."""
+
     def set_status(state: State) -> TaskRef:
-        goals.move(state, ref := goals.find(state, name), status, reason)
+        ref = goals.find(state, name)
+        goals.move(state, ref, status, reason)
         return ref
 
     state, ref = _change(project, f"set to {status}", set_status)
-    if status == "completed" and (left := goals.open_tasks(state, ref)):
+    left = goals.open_tasks(state, ref)
+    if status == "completed" and left:
         warn(f"{ref.id} has {counted(len(left), 'open task')}, which no run takes now: {listed(map(str, left), 5)}.")
     return state, ref
 
 
 def _change(project: Project, verb: str, change: Callable[[State], TaskRef]) -> Changed:
+    """Apply a change to one goal in a transaction, whose subject is the verb and the goal's id."""
+
     def apply(transaction: Transaction) -> Changed:
         ref = change(transaction.state)
         transaction.subject = f"{verb} {ref.id}"

@@ -1,4 +1,4 @@
-"""Making specs, reading them, and deciding on them."""
+"""This module makes specs, reads them, and records a person's decisions on them."""
 
 import re
 from collections.abc import Collection
@@ -15,14 +15,15 @@ from nightcrew.store.store import Transaction
 
 
 def create(project: Project, name: str, language: str) -> tuple[TaskRef, Task]:
+    """Commit a draft spec for a task, and put a copy into the person's checkout for them to edit."""
+
     def write(transaction: Transaction) -> tuple[TaskRef, Task]:
         state = transaction.state
-        task, path = state[ref := state.find(name)], layout.spec(*ref)
+        ref = state.find(name)
+        path = layout.spec(*ref)
         if path in project.store.entries(transaction.tip):
             raise NeedsPerson(f"{ref} has a spec already. Edit {path}.")
-        values = {"ref": ref, "task": task, "today": state.today, "author": state.operator}
-        filters = {"one_line": one_line, "as_text": _as_text}
-        text = templates.render(f"spec.{language}.md.j2", filters, owner=task.assignee or state.operator, **values)
+        text = _render(state, ref, language)
         transaction.files[path] = project.secrets.mask(plain(text)).encode(errors="replace")
         state.update(ref, spec_status="draft")
         state.record(ref.component, "spec_create", task=ref.id)
@@ -34,14 +35,34 @@ def create(project: Project, name: str, language: str) -> tuple[TaskRef, Task]:
     return ref, task
 
 
+def _render(state: State, ref: TaskRef, language: str) -> str:
+    """Fill in the spec's template with what is known of the task."""
+    task = state[ref]
+    return templates.render(
+        f"spec.{language}.md.j2",
+        {"one_line": one_line, "as_text": _as_text},
+        ref=ref,
+        task=task,
+        today=state.today,
+        author=state.operator,
+        owner=task.assignee or state.operator,
+    )
+
+
 def decide(project: Project, name: str, status: SpecStatus, reason: str = "") -> tuple[TaskRef, Task]:
+    """Set the status of a task's spec. A reason goes into the history, even if the status stays the same."""
+
     def move(transaction: Transaction) -> tuple[TaskRef, Task]:
         state = transaction.state
-        if layout.spec(*(ref := state.find(name))) not in project.store.entries(transaction.tip):
+        ref = state.find(name)
+        if layout.spec(*ref) not in project.store.entries(transaction.tip):
             raise no_spec(ref)
-        if (old := state[ref].spec_status or "draft") != status or reason:
+        old = state[ref].spec_status or "draft"
+        if old != status or reason:
             state.update(ref, spec_status=status)
-            details = {"from": old, "to": status} | ({"reason": reason} if reason else {})
+            details: dict[str, str] = {"from": old, "to": status}
+            if reason:
+                details["reason"] = reason
             state.record(ref.component, "spec_status", task=ref.id, details=details)
         transaction.subject = f"the spec of {ref} is {status}"
         return ref, state[ref]
@@ -50,13 +71,14 @@ def decide(project: Project, name: str, status: SpecStatus, reason: str = "") ->
 
 
 def read(project: Project, refs: Collection[TaskRef]) -> dict[TaskRef, str]:
-    """Of those that have one, with a person's uncommitted edits."""
+    """Return the spec of each of these tasks that has one, with the person's uncommitted edits."""
     paths = {layout.spec(*ref): ref for ref in refs}
-    return {paths[path]: data.decode("utf-8-sig", errors="replace") for path, data in project.sync.read(paths).items()}
+    contents = project.sync.read(paths)
+    return {paths[path]: data.decode("utf-8-sig", errors="replace") for path, data in contents.items()}
 
 
 def steps(project: Project, state: State) -> dict[TaskRef, int]:
-    """The percentage of ticked steps, for open tasks that have a spec."""
+    """Return the percentage of ticked steps for each open task that has a spec."""
     if not any("/specs/" in path for path in project.sync.blobs()):
         return {}
     texts = read(project, [ref for ref, task in state.tasks() if task.status not in CLOSED])
@@ -64,9 +86,10 @@ def steps(project: Project, state: State) -> dict[TaskRef, int]:
 
 
 def no_spec(ref: TaskRef) -> NeedsPerson:
+    """Return the error for a task that has no spec."""
     return NeedsPerson(f"{ref} has no spec. `nightcrew spec create {ref}` makes one.")
 
 
 def _as_text(text: str) -> str:
-    """So that it opens no section or comment."""
+    """Escape a text so that it opens no section and no comment in the spec."""
     return re.sub(r"(?m)^( *)#", r"\1\\#", text).replace("<!--", "&lt;!--")

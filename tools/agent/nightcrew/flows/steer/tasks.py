@@ -1,4 +1,4 @@
-"""A person's changes to the tasks. Each is one transaction."""
+"""This module makes a person's changes to the tasks. Each change is one transaction."""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -22,55 +22,65 @@ D = TypeVar("D", bound=Document)
 
 
 def validated(model: type[D], fields: Mapping[str, Any]) -> D:
-    """From what a person typed."""
-    if slip := misspelt_cli(fields.get("model") or ""):
+    """Make a task or a goal from what a person typed, or raise `NeedsPerson` with the first mistake."""
+    slip = misspelt_cli(fields.get("model") or "")
+    if slip:
         raise NeedsPerson(f"The model is {fields['model']}, but {slip}.")
+    # An option that may be repeated arrives as a tuple.
+    values = {key: list(value) if isinstance(value, tuple) else value for key, value in fields.items()}
     try:
-        return model.model_validate({key: list(v) if isinstance(v, tuple) else v for key, v in fields.items()})
+        return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
         raise NeedsPerson(f"The {first['loc'][0]} {reading.complaint(first)}") from None
 
 
 def create(project: Project, component: str | None, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+    """Add a task with the fields that a person typed."""
     task = validated(Task, fields)
 
     def add(transaction: Transaction) -> tuple[TaskRef, Task]:
         state = transaction.state
-        home = _home(project, state, component, task)
-        ref = state.add(home, _resolved(state, home, task))
+        component_name = _component_for(project, state, component, task)
+        ref = state.add(component_name, _resolved(state, component_name, task))
         transaction.subject = f"create {ref}"
         return ref, state[ref]
 
     return project.write("create a task", add)
 
 
-def _home(project: Project, state: State, component: str | None, task: Task) -> str:
-    """Without --component: a category that names one, or that of its goal."""
+def _component_for(project: Project, state: State, component: str | None, task: Task) -> str:
+    """Choose a new task's component: the one given, or else its goal's, or else one that its category names."""
     goal = goals.find(state, task.goal) if task.goal else None
     of_goal = goal.component if goal and not state.goal(goal).whole_project else None
     of_category = task.category if task.category in project.components.names else None
     return project.components.one(component or of_goal or of_category).name
 
 
-def _resolved(state: State, home: str, task: Task) -> Task:
-    """With its dependencies and its goal written as the files have them."""
-    needed = dict.fromkeys(state.find(text, near=home).seen_from(home) for text in task.dependencies)
-    return task.but(dependencies=[*needed], goal=goals.find(state, task.goal).seen_from(home) if task.goal else "")
+def _resolved(state: State, component: str, task: Task) -> Task:
+    """Return the task with its dependencies and its goal looked up, and written as the component's files have them."""
+    dependencies = [state.find(text, near=component).seen_from(component) for text in task.dependencies]
+    goal = goals.find(state, task.goal).seen_from(component) if task.goal else ""
+    return task.but(dependencies=list(dict.fromkeys(dependencies)), goal=goal)
 
 
 def edit(project: Project, name: str, fields: Mapping[str, Any]) -> tuple[TaskRef, Task]:
+    """Change the given fields of a task, unless that would break the dependencies."""
+    # A task needs a title to be valid. Only the keys of `fields` are used.
     typed = validated(Task, {"title": "unchanged", **fields})
 
     def change(transaction: Transaction) -> tuple[TaskRef, Task]:
         state = transaction.state
-        before = state[ref := state.find(name)]
+        ref = state.find(name)
+        before = state[ref]
         wanted = _resolved(state, ref.component, typed)
-        if changes := {key: getattr(wanted, key) for key in fields if getattr(wanted, key) != getattr(before, key)}:
+        changes = {key: getattr(wanted, key) for key in fields if getattr(wanted, key) != getattr(before, key)}
+        if changes:
             state.update(ref, **changes)
             state.record(ref.component, "task_edit", task=ref.id, details={"fields": sorted(changes)})
-            for flaw in graph.flaws(state):
-                raise NeedsPerson(f"Nothing was changed, since {flaw.message}")
+            flaw = graph.first_flaw(state)
+            if flaw:
+                raise NeedsPerson(f"Nothing was changed, since {flaw.problem}", advice=flaw.advice)
         transaction.subject = f"edit {ref}"
         return ref, state[ref]
 
@@ -78,8 +88,11 @@ def edit(project: Project, name: str, fields: Mapping[str, Any]) -> tuple[TaskRe
 
 
 def set_status(project: Project, name: str, status: Status, reason: str) -> tuple[TaskRef, Task]:
+    """Move a task to another status by hand."""
+
     def move(transaction: Transaction) -> tuple[TaskRef, Task]:
-        move_by_hand(transaction.state, ref := transaction.state.find(name), status, reason.strip())
+        ref = transaction.state.find(name)
+        move_by_hand(transaction.state, ref, status, reason.strip())
         transaction.subject = f"set {ref} to {status} by hand"
         return ref, transaction.state[ref]
 
@@ -87,6 +100,7 @@ def set_status(project: Project, name: str, status: Status, reason: str) -> tupl
 
 
 def reject(project: Project, name: str, reason: str) -> tuple[TaskRef, Task]:
+    """Send a task's work back to the agent, with the reason as its feedback."""
     if not reason.strip():
         raise NeedsPerson("The reason is empty. Say with --reason what the agent must do differently.")
 
@@ -99,6 +113,8 @@ def reject(project: Project, name: str, reason: str) -> tuple[TaskRef, Task]:
 
 
 def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
+    """Reopen a stuck task, with a person's answer if there is one."""
+
     def reopen(transaction: Transaction) -> tuple[TaskRef, Task]:
         ref = transaction.state.find(name)
         claim.retry(transaction.state, ref, answer)
@@ -108,7 +124,7 @@ def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
 
 
 def pause(project: Project, names: list[str], reason: str) -> list[TaskRef]:
-    """Returns the tasks that workers still have."""
+    """Pause these components, and return their tasks that workers still have."""
 
     def stop(transaction: Transaction) -> list[TaskRef]:
         pauses.pause(transaction.state, names, reason.strip())
@@ -118,19 +134,28 @@ def pause(project: Project, names: list[str], reason: str) -> list[TaskRef]:
 
 
 def resume(project: Project, names: list[str]) -> list[str]:
-    return project.write(f"resume {listed(names, 3)}", lambda each: pauses.resume(each.state, names))
+    """End the pauses of these components, and return those that had been paused."""
+    return project.write(f"resume {listed(names, 3)}", lambda transaction: pauses.resume(transaction.state, names))
 
 
 def unlock(project: Project, name: str | None) -> list[tuple[TaskRef, Lease]]:
-    """`name` is a task or a component. With none, all claims are freed."""
+    """Free the claim of a task, or those of a component, and return them. With no name, free all claims."""
 
     def free(transaction: Transaction) -> list[tuple[TaskRef, Lease]]:
-        state = transaction.state
-        freed = [(ref, lease) for ref, lease in state.claims() if not name or name in ("all", ref.component)]
-        if name and name not in ("all", *project.components.names, *state.components):
-            freed = [(ref, lease)] if (lease := state.claim(ref := state.find(name))) else []
-        for ref, _ in freed:
-            claim.unlock(state, ref)
-        return freed
+        claims = _claims_named(project, transaction.state, name)
+        for ref, _ in claims:
+            claim.unlock(transaction.state, ref)
+        return claims
 
     return project.write(f"unlock {name or 'all'}", free)
+
+
+def _claims_named(project: Project, state: State, name: str | None) -> list[tuple[TaskRef, Lease]]:
+    if not name or name == "all":
+        return state.claims()
+    # A component that has left the config may still have claims in the state.
+    if name in project.components.names or name in state.components:
+        return [(ref, lease) for ref, lease in state.claims() if ref.component == name]
+    ref = state.find(name)
+    lease = state.claim(ref)
+    return [(ref, lease)] if lease else []
