@@ -1,1 +1,1 @@
-"""Settings and components, from flags, the environment, the config file and manifests."""
+"""This package reads the settings and the components from flags, the environment, the config file and manifests."""

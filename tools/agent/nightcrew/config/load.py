@@ -1,136 +1,112 @@
-"""Reading the settings. Flags beat the environment, which beats the file."""
+"""This module loads the settings: flags beat the environment, then come the file and the workspace's defaults."""
 
-import json
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from nightcrew.config.settings import AgentSettings, Limits, Settings, UnknownKey
+from nightcrew.config import layers
+from nightcrew.config.layers import Key as Key
+from nightcrew.config.layers import Layer, LayeredSettings
+from nightcrew.config.settings import AgentSettings, Settings, UnknownKey
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
 
-Key = tuple[str, ...]
-
-_SHORT_VARIABLES: dict[str, Key] = {
-    "MAX_ITERATIONS": ("limits", "max_iterations"),
-    "MAX_RETRIES": ("limits", "max_retries"),
-}
-
-
-class _Overrides:
-    """Values from one source above the file, and the flag or variable that gave each."""
-
-    def __init__(self, given: Iterable[tuple[str, Key, object]]) -> None:
-        self.values: dict[str, Any] = {}
-        self.origins: dict[Key, str] = {}
-        for origin, key, value in given:
-            if value not in (None, ""):
-                table = self.values.setdefault(key[0], {}) if len(key) > 1 else self.values
-                table[key[-1]], self.origins[key] = value, origin
+_ALLOWED_IN_DEFAULTS = {"version", "agent", "limits", "work_dir", "notify"}
+# One CLI's model and command mean nothing to another.
+_KEYS_OF_ONE_CLI = {"cli", "model", "command", "args", "escalate", "planning"}
+# The deepest table of a valid file is [components.NAME.agent].
+_DEEPEST_TIDIED_TABLE = 3
 
 
 def load_settings(
     root: Path, environ: Mapping[str, str], flags: Mapping[Key, object], defaults: Path | None = None
 ) -> Settings:
-    """`defaults` is the user's own file, which the project's beats."""
-    file = read_config(root)
-    overrides = [
-        _Overrides(("--" + key[-1].replace("_", "-"), key, value) for key, value in flags.items()),
-        _Overrides((name, key, _from_variable(environ.get(name, "").strip())) for name, key in variables()),
-    ]
-    settings = _layered(overrides, file)
+    """Load the settings of the project at `root`. `defaults` is the workspace's file, which the project's beats."""
+    config = read_config(root)
+    overrides = [layers.from_flags(flags), layers.from_variables(environ)]
+    files = [layers.from_file(config)]
+    settings = _merge(overrides + files)
+    # Whether the last two layers apply depends on the agent CLI that the others choose.
     if defaults and defaults.exists():
-        file = _merged(_usable_defaults(defaults, settings), file)
-        settings = _layered(overrides, file)
-    cursor = _Overrides([("CURSOR_MODEL", ("agent", "model"), environ.get("CURSOR_MODEL", "").strip())])
-    return _layered([*overrides, cursor], file) if cursor.values and settings.agent.cli == "cursor" else settings
-
-
-def variables() -> Iterator[tuple[str, Key]]:
-    """Each environment variable with its key. A later one wins."""
-    yield from _SHORT_VARIABLES.items()
-    for key in Settings.model_fields.keys() - {"version", "agent", "limits", "components"}:
-        yield f"NIGHTCREW_{key.upper()}", (key,)
-    for key in Limits.model_fields:
-        yield f"NIGHTCREW_{key.upper()}", ("limits", key)
-        yield f"NIGHTCREW_LIMITS__{key.upper()}", ("limits", key)
-    for key in AgentSettings.model_fields:
-        yield f"NIGHTCREW_AGENT_{key.upper()}", ("agent", key)
-        yield f"NIGHTCREW_AGENT__{key.upper()}", ("agent", key)
-
-
-def _from_variable(value: str) -> object:
-    if value.startswith("["):
-        with suppress(ValueError):
-            return json.loads(value)
-    return value
+        files.append(layers.from_file(_usable_defaults(defaults, config, settings.agent)))
+        settings = _merge(overrides + files)
+    cursor_model = environ.get("CURSOR_MODEL", "").strip()
+    if cursor_model and settings.agent.cli == "cursor":
+        overrides.append(layers.from_cursor_model(cursor_model))
+        settings = _merge(overrides + files)
+    return settings
 
 
 def read_config(root: Path) -> dict[str, Any]:
-    return _read(root / layout.CONFIG, layout.CONFIG) if (root / layout.CONFIG).exists() else {}
+    """Return the values in the project's config file, not yet validated. The file may be absent."""
+    path = root / layout.CONFIG
+    return _read_toml(path, layout.CONFIG) if path.exists() else {}
 
 
-def _read(path: Path, name: str) -> dict[str, Any]:
+def _merge(by_priority: Sequence[Layer], file_name: str = layout.CONFIG) -> Settings:
+    """Merge and validate the layers. An error names the flag, variable or file that gave the bad value."""
     try:
-        data = tomllib.loads(reading.text_of(name, path.read_bytes()))
+        return LayeredSettings(by_priority)
+    except ValidationError as error:
+        raise _explain(error, by_priority, file_name) from None
+
+
+def _explain(error: ValidationError, by_priority: Sequence[Layer], file_name: str) -> NeedsPerson:
+    """Turn the first validation error into one that says where the value came from."""
+    first = error.errors()[0]
+    cause = first.get("ctx", {}).get("error")
+    if isinstance(cause, UnknownKey):
+        location = reading.place([*first["loc"], cause.key])
+        return reading.BadFile(file_name, f"{location} is not a valid key.{cause}")
+    key = tuple(str(part) for part in first["loc"][:2])
+    for layer in by_priority:
+        if key in layer.origins:
+            return NeedsPerson(f"{layer.origins[key]} {reading.complaint(first)}")
+    return reading.invalid(file_name, error)
+
+
+def _usable_defaults(path: Path, config: Mapping[str, Any], project_agent: AgentSettings) -> dict[str, Any]:
+    """Return those of the workspace's defaults that apply to a project with this config and agent."""
+    values = _read_toml(path, str(path))
+    refused = sorted(values.keys() - _ALLOWED_IN_DEFAULTS)
+    if refused:
+        raise reading.BadFile(
+            str(path), f"{refused[0]} is no default. Only [agent], [limits], work_dir and notify are. Remove it."
+        )
+    default_agent = _merge([layers.from_file(values)], str(path)).agent
+    agent_keys = default_agent.model_fields_set
+    if "cli" in project_agent.model_fields_set and project_agent.cli != default_agent.cli:
+        agent_keys = agent_keys - _KEYS_OF_ONE_CLI
+    if "agent" in values:
+        # The library merges dicts at any depth, but a table such as [agent.planning] names one agent, and must be
+        # replaced whole. Once it is validated, it is no longer a dict.
+        values["agent"] = {key: getattr(default_agent, key) for key in agent_keys}
+    # Whatever the project gives that is no table replaces its default, even where a flag replaces it in turn.
+    return {key: value for key, value in values.items() if isinstance(config.get(key, {}), dict)}
+
+
+def _read_toml(path: Path, name: str) -> dict[str, Any]:
+    """Read a settings file, which errors call `name`."""
+    try:
+        values = tomllib.loads(reading.text_of(name, path.read_bytes()))
     except (ValueError, RecursionError) as error:
         raise reading.BadFile(name, f"{error}. Correct the TOML there.") from None
-    reading.check_version(name, data)
-    return _tidy_keys(data)
+    reading.check_version(name, values)
+    return _tidy_keys(values)
 
 
-def _usable_defaults(path: Path, project: Settings) -> dict[str, Any]:
-    values = _read(path, str(path))
-    if others := sorted(values.keys() - {"version", "agent", "limits", "work_dir", "notify"}):
-        raise reading.BadFile(
-            str(path), f"{others[0]} is no default. Only [agent], [limits], work_dir and notify are. Remove it."
-        )
-    cli = _layered([], values, str(path)).agent.cli
-    # One CLI's model and command mean nothing to another.
-    if "cli" in project.agent.model_fields_set and project.agent.cli != cli and "agent" in values:
-        values["agent"] = {
-            key: v
-            for key, v in values["agent"].items()
-            if key not in ("cli", "model", "command", "args", "escalate", "planning")
-        }
-    return values
-
-
-def _tidy_keys(table: dict[str, Any], depth: int = 0, *, names: bool = False) -> dict[str, Any]:
+def _tidy_keys(table: dict[str, Any], location: Key = ()) -> dict[str, Any]:
     """Read `Max-Retries` as `max_retries`. The names of components stay as they are."""
     tidy = {}
     for key, value in table.items():
-        name = key if names else key.lower().replace("-", "_")
+        name = key if location == ("components",) else key.lower().replace("-", "_")
         if name in tidy:
             raise reading.BadFile(layout.CONFIG, f"{name} is given twice, in two spellings. Remove one.")
-        nested = isinstance(value, dict) and depth < 3
-        tidy[name] = _tidy_keys(value, depth + 1, names=(name, depth) == ("components", 0)) if nested else value
+        if isinstance(value, dict) and len(location) < _DEEPEST_TIDIED_TABLE:
+            tidy[name] = _tidy_keys(value, (*location, name))
+        else:
+            tidy[name] = value
     return tidy
-
-
-def _layered(overrides: list[_Overrides], file: dict[str, Any], name: str = layout.CONFIG) -> Settings:
-    origins = {key: origin for source in reversed(overrides) for key, origin in source.origins.items()}
-
-    values = file
-    for source in reversed(overrides):
-        values = _merged(values, source.values)
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        cause = first.get("ctx", {}).get("error")
-        if isinstance(cause, UnknownKey):
-            where = reading.place([*first["loc"], cause.key])
-            raise reading.BadFile(name, f"{where} is not a valid key.{cause}") from None
-        if origin := origins.get(tuple(map(str, first["loc"][:2]))):
-            raise NeedsPerson(f"{origin} {reading.complaint(first)}") from None
-        raise reading.invalid(name, error) from None
-
-
-def _merged(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
-    both = [key for key in over if isinstance(over[key], dict) and isinstance(under.get(key), dict)]
-    return under | over | {key: under[key] | over[key] for key in both}

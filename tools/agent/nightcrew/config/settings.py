@@ -1,4 +1,4 @@
-"""The keys of ai_docs/agent/config.toml."""
+"""These models define the keys of ai_docs/agent/config.toml, which docs/config.md explains."""
 
 import re
 from difflib import get_close_matches
@@ -12,11 +12,17 @@ from nightcrew.model.text import did_you_mean
 
 Positive = Annotated[int, Field(ge=1)]
 Cap = Annotated[int, Field(ge=0)]
+"""A cap of 0 means that there is none."""
+AuthorPart = Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")]
+"""This is a name or an address that git accepts in a commit's author."""
 
 _Cli = Literal["cursor", "claude", "codex", "gemini", "opencode", "command"]
 Cli = Annotated[_Cli, Lower]
 CLIS: tuple[str, ...] = get_args(_Cli)
 RESERVED_NAMES = ("all", "prompts")
+
+_COMPONENT_NAME = r"\w[\w-]*(\.[\w-]+)*"
+_LEAST_SIMILARITY = 0.8
 
 
 def _as_list(value: Any) -> Any:
@@ -24,35 +30,45 @@ def _as_list(value: Any) -> Any:
 
 
 class UnknownKey(ValueError):
+    """A table has a key that it may not have. The message is the advice, with a space in front."""
+
     def __init__(self, key: str, advice: str) -> None:
         super().__init__(advice)
         self.key = key
 
 
 class Table(BaseModel):
+    """A table of the config refuses an unknown key, and says what was probably meant."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key in data:
             if key not in cls.model_fields:
                 raise UnknownKey(key, _advice(key, list(cls.model_fields)))
         return data
 
 
 def _advice(key: str, known: list[str]) -> str:
-    homes: dict[str, type[Table]] = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
-    for home, table in homes.items():
+    """Say which table an unknown key belongs in, or else which of the `known` keys was meant."""
+    tables: dict[str, type[Table]] = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
+    for heading, table in tables.items():
         if key in table.model_fields:
-            return f" It belongs under [{home}]."
+            return f" It belongs under [{heading}]."
     if key in Settings.model_fields:
         return " It belongs at the top of the file, above the first [table]."
     return did_you_mean(key, known) or f" The keys there are: {', '.join(known)}."
 
 
 class Override(Table):
-    """What is left out stays as under [agent]. As one word it is CLI, CLI:MODEL or MODEL."""
+    """An override names another agent by what differs from [agent].
+
+    It is a table, or one word: CLI, CLI:MODEL or MODEL.
+    """
 
     cli: Cli | None = None
     model: Model = ""
@@ -68,24 +84,32 @@ class Override(Table):
             return data
         if not isinstance(data, str):
             raise ValueError('it should be "CLI", "CLI:MODEL", "MODEL" or a table')
-        if slip := misspelt_cli(data):
-            raise ValueError(slip)
-        return read_word(data)
+        complaint = misspelt_cli(data)
+        if complaint:
+            raise ValueError(complaint)
+        return parse_agent_word(data)
 
 
-def read_word(word: str) -> dict[str, Any]:
+def parse_agent_word(word: str) -> dict[str, Any]:
+    """Return the keys of the override that CLI, CLI:MODEL or MODEL stands for."""
     cli, _, model = word.partition(":")
     return {"cli": cli, "model": model} if cli.strip().lower() in CLIS else {"model": word}
 
 
 def misspelt_cli(word: str) -> str:
-    """It would else be taken for a model."""
+    """Return a complaint if the word is nearly a CLI's name, since it would otherwise be taken for a model."""
     name = word.partition(":")[0].strip().lower()
-    close = get_close_matches(name, CLIS, 1, 0.8) if name.isalpha() and name not in CLIS else []
-    return f"there is no such CLI. Write {close[0]}, or CLI:{name} if it is a model" if close else ""
+    if name in CLIS or not name.isalpha():
+        return ""
+    similar = get_close_matches(name, CLIS, n=1, cutoff=_LEAST_SIMILARITY)
+    if not similar:
+        return ""
+    return f"there is no such CLI. Write {similar[0]}, or CLI:{name} if it is a model"
 
 
 class AgentSettings(Table):
+    """The [agent] table says which agent works, and what it may see."""
+
     cli: Cli = "cursor"
     model: Model = "auto"
     command: Argv = Field(default_factory=list)
@@ -100,6 +124,8 @@ class AgentSettings(Table):
 
 
 class Limits(Table):
+    """The [limits] table bounds the work, the spending and the time. Durations are in seconds."""
+
     max_iterations: Positive = 10
     max_runners: Positive = 1
     max_retries: Positive = 3
@@ -119,6 +145,8 @@ class Limits(Table):
 
 
 class ComponentSettings(Table):
+    """A [components.NAME] table says where a component is, and how it is checked and deployed."""
+
     path: InnerPath = "."
     depends_on: Names = Field(default_factory=list)
     shared: bool = False
@@ -137,14 +165,16 @@ class ComponentSettings(Table):
 
 
 class Settings(Table):
+    """The settings are the file's top-level keys, with its tables."""
+
     version: int = FORMAT_VERSION
     remote: str = ""
     branch: Branch = ""
     state_branch: Branch = ""
     landing: Annotated[Literal["push", "pull_request"], Lower] = "push"
     protect: Annotated[list[str], Many] = Field(default_factory=list)
-    bot_name: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew"
-    bot_email: Annotated[str, Field(pattern=r"^[^<>\x00-\x1f]+$")] = "nightcrew@noreply.invalid"
+    bot_name: AuthorPart = "nightcrew"
+    bot_email: AuthorPart = "nightcrew@noreply.invalid"
     work_dir: str = ""
     branch_pattern: str = "*{id}*"
     notify: Command = ""
@@ -155,8 +185,9 @@ class Settings(Table):
 
     @field_validator("components")
     @classmethod
-    def _usable_names(cls, components: dict[str, ComponentSettings]) -> dict[str, ComponentSettings]:
+    def _refuse_unusable_names(cls, components: dict[str, ComponentSettings]) -> dict[str, ComponentSettings]:
         for name in components:
-            if name in RESERVED_NAMES or not re.fullmatch(r"\w[\w-]*(\.[\w-]+)*", name) or name.endswith(".lock"):
+            # The name becomes a folder, and part of a branch's name.
+            if name in RESERVED_NAMES or not re.fullmatch(_COMPONENT_NAME, name) or name.endswith(".lock"):
                 raise UnknownKey(name, " Name a component with letters, digits, _ and -, and not all or prompts.")
         return components

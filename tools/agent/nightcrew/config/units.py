@@ -1,4 +1,4 @@
-"""The kinds of value that settings have."""
+"""This module defines the kinds of value that settings have, such as durations, sizes and branch names."""
 
 import posixpath
 import re
@@ -8,37 +8,49 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, Field
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_DURATION_PART = r"(\d+(?:\.\d+)?)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*"
+_LONGEST_DURATION = 365 * _SECONDS["d"]
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3}
 _NUMBER = r"\d+(?:\.\d+)?"
+_DURATION_PART = rf"({_NUMBER})\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)\s*"
+_SIZE = rf"({_NUMBER})\s*(?:([kmg])(i?))?b?"
+# These are the rules of `git check-ref-format`.
+_NOT_IN_A_BRANCH_NAME = r"^[-/.]|[\x00-\x20~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock$"
 
 
 def seconds(value: Any) -> float:
+    """Return the seconds in a duration such as "1h 30m". A bare number means seconds."""
     text = str(value).strip().lower()
     if re.fullmatch(_NUMBER, text):
         return float(text)
     if not re.fullmatch(f"(?:{_DURATION_PART})+", text):
         raise ValueError('it should be a duration such as "90s", "10m" or "6h"')
-    parts = re.findall(_DURATION_PART, text)
-    return sum(float(number) * _SECONDS[unit if unit == "ms" else unit[0]] for number, unit in parts)
+    total = 0.0
+    for number, unit in re.findall(_DURATION_PART, text):
+        short_unit = unit if unit == "ms" else unit[0]
+        total += float(number) * _SECONDS[short_unit]
+    return total
 
 
-def _bytes(value: Any) -> Any:
-    match = re.fullmatch(rf"({_NUMBER})\s*(?:([kmg])(i?))?b?", str(value).strip().lower())
+def _bytes(value: Any) -> int:
+    """Return the bytes in a size such as "10MB" or "2 KiB"."""
+    match = re.fullmatch(_SIZE, str(value).strip().lower())
     if not match:
         raise ValueError('it should be a size such as "500KB" or "10MB"')
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** " kmg".index(match[2] or " "))
+    number, prefix, binary = match.groups(default="")
+    base = 1024 if binary else 1000
+    return int(float(number) * base ** _POWERS[prefix])
 
 
-def _inside(path: str) -> str:
+def _path_inside_repository(path: str) -> str:
     tidy = posixpath.normpath(path.strip().replace("\\", "/"))
     if tidy.startswith("/") or tidy.split("/")[0] in ("..", ".git") or not tidy.isprintable():
         raise ValueError("it should be a relative path inside the repository")
     return tidy
 
 
-def _branch(name: str) -> str:
+def _branch_name(name: str) -> str:
     name = name.strip().removeprefix("refs/heads/")
-    if re.search(r"^[-/.]|[\x00-\x20~^:?*\[\\]|\.\.|@\{|//|/\.|[/.]$|\.lock$", name):
+    if re.search(_NOT_IN_A_BRANCH_NAME, name):
         raise ValueError("it should be the name of a git branch")
     return name
 
@@ -47,11 +59,23 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0, le=365 * 86400)]
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _split_as_a_shell_does(value: Any) -> Any:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _split_at_commas_and_spaces(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0, le=_LONGEST_DURATION)]
 Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
-InnerPath = Annotated[str, AfterValidator(_inside)]
-Branch = Annotated[str, AfterValidator(_branch)]
+InnerPath = Annotated[str, AfterValidator(_path_inside_repository)]
+Branch = Annotated[str, AfterValidator(_branch_name)]
+Argv = Annotated[list[str], BeforeValidator(_split_as_a_shell_does)]
+Names = Annotated[list[str], BeforeValidator(_split_at_commas_and_spaces)]
 Many = BeforeValidator(_one_or_many)
-Lower = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Argv = Annotated[list[str], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)]
-Names = Annotated[list[str], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)]
+Lower = BeforeValidator(_lower_case)
