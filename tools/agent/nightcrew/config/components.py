@@ -1,6 +1,7 @@
-"""The project's components: those in the config, or else those that its manifests show."""
+"""This module loads the project's components: those in the config, or else those that its manifests show."""
 
-from contextlib import suppress
+import logging
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,99 +16,153 @@ from nightcrew.model.reading import BadFile
 from nightcrew.model.text import did_you_mean, listed
 from nightcrew.system.git.repository import Repository
 
-_COMMANDS = ("setup", "lint", "test", "coverage")
+Tables = Mapping[str, ComponentSettings]
+
+_KEYS_FROM_MANIFEST = ("setup", "lint", "test", "coverage")
+_MOST_NAMES_LISTED = 50
+
+
+def load_components(repository: Repository, settings: Settings, *, untracked: bool = False) -> Components:
+    """Return the components, with what the config leaves out filled in from their manifests.
+
+    With `untracked`, a manifest counts even if it is not yet added to git.
+    """
+    root = repository.root
+    # Discovery runs only if it is needed, so that a config with all its paths does not depend on other manifests.
+    discovered = cache(lambda: discover(repository, untracked=untracked))
+    tables = settings.components or dict.fromkeys(discovered(), ComponentSettings())
+    paths = _paths(root, tables, discovered)
+    packages = {name: _package(root, paths[name], table) for name, table in tables.items()}
+    components = [_component(name, table, paths, packages) for name, table in tables.items()]
+    _refuse_unknown_dependencies(components, tables)
+    components = _with_inferred_sharing(components, tables)
+    components = _without_inferred_cycles(components, tables)
+    try:
+        return Components(components)
+    except ValueError as error:
+        raise BadFile(layout.CONFIG, f"in the components' depends_on, {error}") from None
 
 
 def discover(repository: Repository, *, untracked: bool = False, strict: bool = True) -> dict[str, str]:
-    """The folders of the packages, by the names that they would have as components."""
-    root, patterns = repository.root, [f":(glob)**/{name}" for name in discovery.MANIFESTS]
-    which = ["--cached", "--others", "--exclude-standard"] if untracked else []
-    listing = repository.git.but(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", *which, "--", *patterns)
-    stored = {path.parent.name for path in root.glob(f"{layout.FOLDER}/*/*.json")}
+    """Return the folders of the packages, by the names that they would have as components.
+
+    A manifest that cannot be read raises if `strict`, and otherwise gives no packages at all.
+    """
+    patterns = [f":(glob)**/{name}" for name in discovery.MANIFESTS]
+    options = ["--cached", "--others", "--exclude-standard"] if untracked else []
+    listing = repository.git.but(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", *options, "--", *patterns)
     try:
-        names = discovery.name_packages(discovery.find_packages(root, listing.fields), stored)
-    except BadFile:
+        packages = discovery.find_packages(repository.root, listing.fields)
+    except BadFile as error:
         if strict:
             raise
+        logging.getLogger(__name__).debug("No packages were discovered: %s", error)
         return {}
+    names_with_state = {path.parent.name for path in repository.root.glob(f"{layout.FOLDER}/*/*.json")}
+    names = discovery.name_packages(packages, names_with_state)
     return {name: path for path, name in names.items()} or {"project": "."}
 
 
 def suggested_commands(root: Path, path: str) -> list[str]:
-    """Those that the manifest in a folder calls for, if there is one that can be read."""
-    with suppress(BadFile):
-        if package := discovery.package_at(root, path):
-            return [package.setup, package.lint, package.test]
-    return []
+    """Return the commands that the manifest in a folder calls for, if there is one that can be read."""
+    try:
+        package = discovery.package_at(root, path)
+    except BadFile as error:
+        logging.getLogger(__name__).debug("No commands are suggested for %s: %s", path, error)
+        return []
+    return [package.setup, package.lint, package.test] if package else []
 
 
-def load_components(repository: Repository, settings: Settings, *, untracked: bool = False) -> Components:
-    root = repository.root
-    discovered = cache(lambda: discover(repository, untracked=untracked))
-    tables = settings.components or dict.fromkeys(discovered(), ComponentSettings())
+def _paths(root: Path, tables: Tables, discovered: Callable[[], dict[str, str]]) -> dict[str, str]:
+    """Return each component's folder: the one in its table, or a package's of that name, or the likeliest."""
     paths = {}
     for name, table in tables.items():
         if "path" in table.model_fields_set:
             paths[name] = table.path
+        elif name in discovered():
+            paths[name] = discovered()[name]
+        elif (root / name).is_dir() or len(tables) > 1:
+            paths[name] = name
         else:
-            own_folder = name if (root / name).is_dir() or len(tables) > 1 else "."
-            paths[name] = discovered().get(name, own_folder)
-    packages = {name: _package(root, paths[name], table) for name, table in tables.items()}
-    components = [_component(name, table, paths, packages) for name, table in tables.items()]
-    return _checked(components, tables)
+            paths[name] = "."
+    return paths
 
 
 def _package(root: Path, path: str, table: ComponentSettings) -> Package:
+    """Return the package in a component's folder, or an empty one if there is none."""
     try:
         return discovery.package_at(root, path) or Package("")
-    except BadFile:
+    except BadFile as error:
         # With its commands given, a component does not stand or fall with its manifest.
-        if "test" in table.model_fields_set:
-            return Package("")
-        raise
+        if "test" not in table.model_fields_set:
+            raise
+        logging.getLogger(__name__).debug("The manifest in %s is passed over: %s", path, error)
+        return Package("")
 
 
 def _component(name: str, table: ComponentSettings, paths: dict[str, str], packages: dict[str, Package]) -> Component:
+    """Build a component from what its manifest suggests, with the keys of its table on top."""
     package = packages[name]
+
+    def is_dependency(other: str) -> bool:
+        return paths[other] in package.uses_paths or packages[other].name in package.uses_names
+
     # Whoever writes their own `test` has their own set-up too, which a guessed one would only disturb.
-    values: dict[str, Any] = {} if table.test else {key: getattr(package, key) for key in _COMMANDS}
-    values["depends_on"] = [
-        other
-        for other in paths
-        if other != name and (paths[other] in package.uses_paths or packages[other].name in package.uses_names)
-    ]
-    values |= table.model_dump(exclude_unset=True, exclude={"agent"}) | {"path": paths[name]}
-    values |= {key: tuple(value) for key, value in values.items() if isinstance(value, list)}
+    values: dict[str, Any] = {} if table.test else {key: getattr(package, key) for key in _KEYS_FROM_MANIFEST}
+    values["depends_on"] = tuple(other for other in paths if other != name and is_dependency(other))
+    for key, value in table.model_dump(exclude_unset=True, exclude={"agent"}).items():
+        values[key] = tuple(value) if isinstance(value, list) else value
+    values["path"] = paths[name]
     return Component(name, **values)
 
 
-def _checked(components: list[Component], tables: dict[str, ComponentSettings]) -> Components:
+def _refuse_unknown_dependencies(components: list[Component], tables: Tables) -> None:
     for component in components:
         for other in component.depends_on:
             if other not in tables:
                 raise BadFile(
                     layout.CONFIG,
                     f"components.{component.name}.depends_on names {other}, which is not a component."
-                    f"{did_you_mean(other, tables)} The components are: {listed(tables, 50)}.",
+                    f"{did_you_mean(other, tables)} The components are: {listed(tables, _MOST_NAMES_LISTED)}.",
                 )
-    used = {other for component in components for other in component.depends_on}
-    undecided = {name for name, table in tables.items() if "shared" not in table.model_fields_set}
-    components = [replace(c, shared=True) if c.name in used & undecided else c for c in components]
-    try:
-        return Components(_without_inferred_cycles(components, tables))
-    except ValueError as error:
-        raise BadFile(layout.CONFIG, f"in the components' depends_on, {error}") from None
 
 
-def _without_inferred_cycles(components: list[Component], tables: dict[str, ComponentSettings]) -> list[Component]:
-    """Packages may depend on each other for their tests. Of such a pair, the first edge is kept."""
-    written = {name for name, table in tables.items() if "depends_on" in table.model_fields_set}
-    edges = {c.name: list(c.depends_on) if c.name in written else [] for c in components}
+def _with_inferred_sharing(components: list[Component], tables: Tables) -> list[Component]:
+    """Mark a component as shared if another depends on it, unless its table sets `shared`."""
+    depended_on: set[str] = set()
     for component in components:
-        for other in () if component.name in written else component.depends_on:
-            reached = [other]
-            for name in reached:
-                reached += [each for each in edges[name] if each not in reached]
-            if component.name not in reached:
-                edges[component.name].append(other)
-    return [replace(component, depends_on=tuple(edges[component.name])) for component in components]
+        depended_on.update(component.depends_on)
+    shared = {name for name in depended_on if "shared" not in tables[name].model_fields_set}
+    return [replace(component, shared=True) if component.name in shared else component for component in components]
+
+
+def _without_inferred_cycles(components: list[Component], tables: Tables) -> list[Component]:
+    """Drop each dependency that comes from a manifest and would close a cycle.
+
+    Packages may depend on each other for their tests. Of such a pair, the first dependency is kept.
+    """
+    dependencies: dict[str, list[str]] = {}
+    inferred = []
+    for component in components:
+        if "depends_on" in tables[component.name].model_fields_set:
+            dependencies[component.name] = list(component.depends_on)
+        else:
+            dependencies[component.name] = []
+            inferred.append(component)
+    for component in inferred:
+        for other in component.depends_on:
+            if component.name not in _reachable(other, dependencies):
+                dependencies[component.name].append(other)
+    return [replace(component, depends_on=tuple(dependencies[component.name])) for component in components]
+
+
+def _reachable(start: str, dependencies: Mapping[str, list[str]]) -> set[str]:
+    """Return `start` and all that it depends on, directly or not."""
+    reached = set()
+    pending = [start]
+    while pending:
+        name = pending.pop()
+        if name not in reached:
+            reached.add(name)
+            pending += dependencies[name]
+    return reached

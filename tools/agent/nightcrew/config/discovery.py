@@ -1,4 +1,4 @@
-"""Finding components by their manifests."""
+"""This module finds a repository's packages by their manifests, and names them as components."""
 
 import re
 from collections import Counter
@@ -13,62 +13,107 @@ from nightcrew.config.settings import RESERVED_NAMES
 _READERS = {ecosystem.MANIFEST: ecosystem.read for ecosystem in (dart, rust, go, python, node)}
 MANIFESTS = tuple(_READERS)
 _NOT_COMPONENTS = {
-    *("node_modules", "vendor", "third_party", "example", "examples", "templates", "__brick__"),
-    *("test", "tests", "testdata", "fixtures", "test_fixtures"),
-}
+    "node_modules", "vendor", "third_party", "example", "examples", "templates", "__brick__",
+    "test", "tests", "testdata", "fixtures", "test_fixtures",
+}  # fmt: skip
 
 
 def package_at(root: Path, path: str) -> Package | None:
+    """Return the package in a folder, or None if the folder has no manifest."""
     folder = Folder(root, path)
     packages = [read(folder) for manifest, read in _READERS.items() if folder.has(manifest)]
-    return min(packages, key=lambda package: package.is_container, default=None)
+    for package in packages:
+        if not package.is_container:
+            return package
+    return packages[0] if packages else None
 
 
 def find_packages(root: Path, manifests: Iterable[str]) -> dict[str, Package]:
-    """Packages by folder. One inside another, such as a Flutter app's web/package.json, is part of it."""
+    """Return the packages by folder. One inside another, such as a Flutter app's web/package.json, is part of it."""
     folders = {PurePosixPath(manifest).parent for manifest in manifests}
-    found: dict[str, Package] = {}
-    for folder in sorted(folders, key=lambda folder: (len(folder.parts), folder)):
-        hidden = any(part in _NOT_COMPONENTS or part.startswith(".") for part in folder.parts)
-        outer = (found[str(parent)] for parent in folder.parents[:-1] if str(parent) in found)
-        if not hidden and all(each.is_container for each in outer) and (package := package_at(root, str(folder))):
-            found[str(folder)] = package
-    holders = {str(parent) for path in found for parent in PurePosixPath(path).parents}
-    return {path: package for path, package in found.items() if not (package.is_container and path in holders)}
+    packages: dict[str, Package] = {}
+    outermost_first = sorted(folders, key=lambda folder: (len(folder.parts), folder))
+    for folder in outermost_first:
+        if _is_excluded(folder) or _is_inside_a_package(folder, packages):
+            continue
+        package = package_at(root, str(folder))
+        if package:
+            packages[str(folder)] = package
+    # A container counts only if no package was found inside it.
+    parents: set[str] = set()
+    for path in packages:
+        parents.update(str(parent) for parent in PurePosixPath(path).parents)
+    return {path: package for path, package in packages.items() if not (package.is_container and path in parents)}
 
 
 def name_packages(packages: dict[str, Package], stored: Collection[str]) -> dict[str, str]:
-    """Names by folder. A name that already has state is kept, so that a new package renames nothing."""
-    full = {path: _slug(PurePosixPath(path).name or package.name) for path, package in packages.items()}
-    prefix = _common_prefix([name for path, name in full.items() if path != "."])
+    """Return the packages' names by folder.
+
+    `stored` holds the names that already have state. They are kept, so that a new package renames nothing.
+    """
+    full_names = {path: _slug(PurePosixPath(path).name or package.name) for path, package in packages.items()}
+    prefix = _common_prefix([name for path, name in full_names.items() if path != "."])
     names = {}
-    for path, name in full.items():
-        endings = (name[match.end() :] for match in re.finditer("^|[_-]", name))
-        usual = name.removeprefix(prefix) if path != "." else name
-        kept = (each for each in endings if each in stored and (each == name or each not in full.values()))
-        names[path] = usual if usual in stored else next(kept, usual)
-    for fallback in (
-        full,
-        {path: _slug(path.replace("/", "_")) + "_" * (path in RESERVED_NAMES) for path in full},
-    ):
-        uses = Counter([*names.values(), *RESERVED_NAMES])
-        names = {path: name if uses[name] == 1 else fallback[path] for path, name in names.items()}
-    return names
+    for path, full_name in full_names.items():
+        short_name = full_name if path == "." else full_name.removeprefix(prefix)
+        if short_name in stored:
+            names[path] = short_name
+        else:
+            names[path] = _earlier_name(full_name, stored, full_names.values()) or short_name
+    names = _replace_clashes(names, full_names)
+    return _replace_clashes(names, {path: _name_from_path(path) for path in packages})
+
+
+def _is_excluded(folder: PurePosixPath) -> bool:
+    return any(part in _NOT_COMPONENTS or part.startswith(".") for part in folder.parts)
+
+
+def _is_inside_a_package(folder: PurePosixPath, packages: dict[str, Package]) -> bool:
+    """Say whether a folder above this one, other than the repository's root, is a package with code."""
+    outer = [packages.get(str(parent)) for parent in folder.parents[:-1]]
+    return any(package and not package.is_container for package in outer)
+
+
+def _earlier_name(full_name: str, stored: Collection[str], all_full_names: Collection[str]) -> str:
+    """Return the stored name that a package had while another prefix was dropped, or "" if there is none."""
+    if full_name in stored:
+        return full_name
+    for separator in re.finditer("[_-]", full_name):
+        ending = full_name[separator.end() :]
+        if ending in stored and ending not in all_full_names:
+            return ending
+    return ""
+
+
+def _replace_clashes(names: dict[str, str], replacements: dict[str, str]) -> dict[str, str]:
+    """Replace each name that is reserved, or that two folders share."""
+    uses = Counter([*names.values(), *RESERVED_NAMES])
+    return {path: name if uses[name] == 1 else replacements[path] for path, name in names.items()}
+
+
+def _name_from_path(path: str) -> str:
+    name = _slug(path.replace("/", "_"))
+    return f"{name}_" if path in RESERVED_NAMES else name
 
 
 def _slug(text: str) -> str:
+    """Turn the name of a folder or a package into one that a component may have."""
     # A Go module or a scoped npm package is named by its last part, without a major version.
     last = re.sub(r"/v\d+$", "", text).rpartition("/")[2]
     return re.sub(r"[^\w-]+", "_", last).strip("_-") or "project"
 
 
 def _common_prefix(names: list[str]) -> str:
-    """The longest "mnemo_cards_" that most names start with, and that leaves each of them a real word."""
-    prefixes = Counter(name[: match.end()] for name in names for match in re.finditer("[_-]", name))
-    usable = (
-        prefix
-        for prefix, count in prefixes.items()
-        if count >= 2 and 2 * count > len(names)
-        if not any(re.fullmatch(r"v?\d*", name.removeprefix(prefix)) for name in names if name.startswith(prefix))
-    )
-    return max(usable, key=lambda prefix: (prefixes[prefix], len(prefix)), default="")
+    """Return the prefix, such as "mnemo_cards_", that most names start with. Of two as common, the longer wins."""
+    counts: Counter[str] = Counter()
+    for name in names:
+        counts.update(name[: separator.end()] for separator in re.finditer("[_-]", name))
+    common = [prefix for prefix, count in counts.items() if count >= 2 and count > len(names) / 2]
+    usable = [prefix for prefix in common if _leaves_real_words(prefix, names)]
+    return max(usable, key=lambda prefix: (counts[prefix], len(prefix)), default="")
+
+
+def _leaves_real_words(prefix: str, names: list[str]) -> bool:
+    """Say whether dropping the prefix leaves each name more than a number or a version such as v2."""
+    rests = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
+    return not any(re.fullmatch(r"v?\d*", rest) for rest in rests)

@@ -1,51 +1,74 @@
-"""Which forge the repository is on, and the token for it."""
+"""This module works out which forge the repository is on, the token for it, and whether this is a CI job."""
 
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from nightcrew.config.environment import FORGE_TOKENS
 from nightcrew.model.lease import CiRun
 
-_URL = re.compile(r"(?:(https?|ssh|git|git\+ssh)://)?(?:[^/@]*@)?([\w.-]+|\[[\da-f:]+\])(?(1)(:\d+)?/|:/?)(.+)", re.I)
+_REMOTE_URL = re.compile(
+    r"""
+    (?:(?P<scheme>https?|ssh|git|git\+ssh)://)?
+    (?:[^/@]*@)?                                # a user, and perhaps a password
+    (?P<host>[\w.-]+|\[[\da-f:]+\])
+    (?(scheme)(?P<port>:\d+)?/|:/?)             # with no scheme it is host:path, as scp writes it
+    (?P<path>.+)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _OTHER_FORGES = re.compile(r"gitlab|bitbucket|dev\.azure\.com|visualstudio\.com|sr\.ht")
+# An ssh alias for one of several accounts is usually written github.com-work.
+_GITHUB_HOST = re.compile(r"(ssh\.|www\.)?github\.com(-[\w-]+)?")
 _GITHUB_TOKEN = re.compile(r"gh[pousr]_|github_pat_")
+_API_PART_OF_URL = re.compile(r"/api/v\d$|(?<=//)api\.")
+_HOUR = 3600
 
 
 @dataclass(frozen=True)
 class Address:
+    """An address says where a repository's forge is, and holds the token for it, which may be empty."""
+
     api: str
     server: str
     repository: str
-    """OWNER/NAME"""
+    """The repository is written OWNER/NAME."""
     token: str = field(repr=False)
 
     @property
     def is_github(self) -> bool:
+        """The forge is GitHub unless its API is where Forgejo and Gitea have theirs."""
         return not self.api.endswith("/api/v1")
 
-    @classmethod
-    def locate(cls, environ: Mapping[str, str], remote_url: str) -> Self | None:
+    @property
+    def owner(self) -> str:
+        """The owner is the user or organisation that the repository belongs to."""
+        return self.repository.partition("/")[0]
+
+    @staticmethod
+    def locate(environ: Mapping[str, str], remote_url: str) -> "Address | None":
+        """Return the address that CI's variables give, or else the remote's. Return None for an unknown forge."""
         given = {name: value.strip() for name, value in environ.items() if value.strip()}
         tokens = {name: given[name] for name in FORGE_TOKENS if name in given}
-        api, repository = given.get("GITHUB_API_URL", "").rstrip("/"), given.get("GITHUB_REPOSITORY", "")
+        api = given.get("GITHUB_API_URL", "").rstrip("/")
+        repository = given.get("GITHUB_REPOSITORY", "")
         if api and repository:
-            server = given.get("GITHUB_SERVER_URL") or re.sub(r"/api/v\d$|(?<=//)api\.", "", api)
-            return cls(api, server.rstrip("/"), repository, next(iter(tokens.values()), ""))
-        if not (found := _from_remote(remote_url)):
+            server = given.get("GITHUB_SERVER_URL") or _API_PART_OF_URL.sub("", api)
+            return Address(api, server.rstrip("/"), repository, token=next(iter(tokens.values()), ""))
+        address = _address_of_remote(remote_url)
+        if not address:
             return None
         # A laptop may hold tokens for several forges, and none may go to the wrong one.
-        if found[0].endswith("/api/v1"):
-            tokens = {name: token for name, token in tokens.items() if not _GITHUB_TOKEN.match(token)}
+        if address.is_github:
+            usable = [token for name, token in tokens.items() if name != "FORGEJO_TOKEN"]
         else:
-            tokens.pop("FORGEJO_TOKEN", None)
-        return cls(*found, next(iter(tokens.values()), ""))
+            usable = [token for token in tokens.values() if not _GITHUB_TOKEN.match(token)]
+        return replace(address, token=usable[0]) if usable else address
 
     def git_variables(self, environ: Mapping[str, str]) -> dict[str, str]:
-        """What makes git send the token to this server, with no trace in its arguments or its config."""
+        """Return the variables that make git send the token to this server, with no trace in arguments or config."""
         server = urlsplit(self.server)
         key = f"http.{server.scheme}://{server.netloc}/.extraheader"
         credentials = base64.b64encode(f"x-access-token:{self.token}".encode()).decode()
@@ -55,34 +78,55 @@ class Address:
         return {"GIT_CONFIG_PARAMETERS": f"{environ.get('GIT_CONFIG_PARAMETERS', '')} {ours}".strip()}
 
 
-def _from_remote(url: str) -> tuple[str, str, str] | None:
-    match = _URL.fullmatch(url.strip())
-    if not match or url.startswith("file:") or _OTHER_FORGES.search(match[2].lower()):
+def _address_of_remote(url: str) -> Address | None:
+    """Return the address, with no token, that a remote's URL points to."""
+    match = _REMOTE_URL.fullmatch(url.strip())
+    if not match or url.startswith("file:"):
         return None
-    scheme, host, port = (match[1] or "").lower(), match[2].lower(), match[3] or ""
-    *prefix, owner, name = ("/" + match[4].strip("/").removesuffix(".git")).split("/")
-    if not owner:
+    host = match["host"].lower()
+    path = "/" + match["path"].strip("/").removesuffix(".git")
+    *prefix, owner, name = path.split("/")
+    if not owner or _OTHER_FORGES.search(host):
         return None
-    # An ssh alias for one of several accounts is usually written github.com-work.
-    if re.fullmatch(r"(ssh\.|www\.)?github\.com(-[\w-]+)?", host):
-        return "https://api.github.com", "https://github.com", f"{owner}/{name}"
-    server = f"{scheme}://{host}{port}{'/'.join(prefix)}" if scheme.startswith("http") else f"https://{host}"
-    api = f"https://api.{host}" if host.endswith(".ghe.com") else f"{server}/api/v{3 if 'github' in host else 1}"
-    return api, server, f"{owner}/{name}"
+    repository = f"{owner}/{name}"
+    if _GITHUB_HOST.fullmatch(host):
+        return Address("https://api.github.com", "https://github.com", repository, token="")
+    scheme = (match["scheme"] or "").lower()
+    if scheme.startswith("http"):
+        port = match["port"] or ""
+        server = f"{scheme}://{host}{port}{'/'.join(prefix)}"
+    else:
+        server = f"https://{host}"
+    return Address(_api_of(server, host), server, repository, token="")
+
+
+def _api_of(server: str, host: str) -> str:
+    """Guess a server's API from its host name: GitHub Enterprise in the cloud or self-hosted, or else Forgejo."""
+    if host.endswith(".ghe.com"):
+        return f"https://api.{host}"
+    if "github" in host:
+        return f"{server}/api/v3"
+    return f"{server}/api/v1"
 
 
 def in_ci(environ: Mapping[str, str]) -> bool:
+    """Say whether this is a job of GitHub Actions or Forgejo Actions."""
     return any(environ.get(name) == "true" for name in ("GITHUB_ACTIONS", "FORGEJO_ACTIONS"))
 
 
 def job_limit(*, on_github: bool) -> int:
-    """The seconds after which a forge, as it comes, kills a job."""
-    return (6 if on_github else 3) * 3600
+    """Return the seconds after which a forge with its default settings kills a job."""
+    return 6 * _HOUR if on_github else 3 * _HOUR
 
 
 def this_ci_run(environ: Mapping[str, str]) -> CiRun | None:
-    number, attempt = (environ.get(f"GITHUB_RUN_{name}", "") for name in ("ID", "ATTEMPT"))
-    if not number.isdecimal():
+    """Return the CI run that this process is part of, if any."""
+    run_id = environ.get("GITHUB_RUN_ID", "")
+    if not run_id.isdecimal():
         return None
-    repository = environ.get("GITHUB_REPOSITORY", "")
-    return CiRun(id=int(number), attempt=int(attempt) if attempt.isdecimal() else 1, repository=repository)
+    attempt = environ.get("GITHUB_RUN_ATTEMPT", "")
+    return CiRun(
+        id=int(run_id),
+        attempt=int(attempt) if attempt.isdecimal() else 1,
+        repository=environ.get("GITHUB_REPOSITORY", ""),
+    )

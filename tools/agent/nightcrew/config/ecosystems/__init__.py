@@ -1,1 +1,1 @@
-"""What each ecosystem's manifest says about a package, and the usual commands for it."""
+"""Each module here reads one ecosystem's manifest, and gives the usual commands for its package."""

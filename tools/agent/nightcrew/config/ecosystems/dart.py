@@ -1,38 +1,39 @@
-"""Dart and Flutter: pubspec.yaml."""
+"""This module reads a Dart or Flutter package from its pubspec.yaml."""
 
 from typing import Any
 
-from nightcrew.config.ecosystems.package import Folder, Package, chain, paths_in, table, tables
+from nightcrew.config.ecosystems.package import Folder, Package, join_commands, paths_in, table, tables
 
 MANIFEST = "pubspec.yaml"
 
 
 def read(folder: Folder) -> Package:
+    """Describe the Dart or Flutter package in a folder."""
     pubspec = _pubspec(folder)
     dependencies = _dependencies(folder, pubspec)
-    members = _workspace(folder) if pubspec.get("resolution") == "workspace" else []
-    tool = "flutter" if _needs_flutter([folder]) else "dart"
+    members = _workspace_members(folder) if pubspec.get("resolution") == "workspace" else []
+    is_flutter = _needs_flutter([folder])
     # A workspace is resolved as one, so a single Flutter member makes `dart pub get` fail in all.
-    pub = "flutter" if tool == "flutter" or _needs_flutter(members) else "dart"
-    has_messages = table(pubspec, "flutter").get("generate") and any((folder / "lib/l10n").glob("*.arb"))
+    setup = ["flutter pub get" if is_flutter or _needs_flutter(members) else "dart pub get"]
+    if is_flutter and _has_translations(folder, pubspec):
+        setup.append("flutter gen-l10n")
+    if "build_runner" in dependencies:
+        setup.append("dart run build_runner build --delete-conflicting-outputs")
+    test = "flutter test --coverage" if is_flutter else "dart test"
     return Package(
         name=str(pubspec.get("name", "")),
-        setup=chain(
-            f"{pub} pub get",
-            "flutter gen-l10n" if tool == "flutter" and (folder.has("l10n.yaml") or has_messages) else "",
-            "dart run build_runner build --delete-conflicting-outputs" if "build_runner" in dependencies else "",
-        ),
+        setup=join_commands(*setup),
         # Infos are not fatal to `dart analyze` unless it is asked.
-        lint="flutter analyze --no-fatal-infos" if tool == "flutter" else "dart analyze",
-        test=("flutter test --coverage" if tool == "flutter" else "dart test") + " --file-reporter json:{report}",
-        coverage="coverage/lcov.info" if tool == "flutter" else "",
+        lint="flutter analyze --no-fatal-infos" if is_flutter else "dart analyze",
+        test=test + " --file-reporter json:{report}",
+        coverage="coverage/lcov.info" if is_flutter else "",
         uses_paths=paths_in(folder, dependencies),
         uses_names=list(dependencies) if members or "workspace" in pubspec else [],
         is_container=not folder.has("lib", "bin", "test"),
     )
 
 
-def _parse(text: str) -> Any:
+def _parse_yaml(text: str) -> Any:
     import yaml  # Slow to import, and only Dart needs it.
 
     try:
@@ -42,38 +43,61 @@ def _parse(text: str) -> Any:
 
 
 def _pubspec(folder: Folder) -> dict[str, Any]:
-    return folder.load(MANIFEST, _parse)
+    return folder.load(MANIFEST, _parse_yaml)
 
 
 def _dependencies(folder: Folder, pubspec: dict[str, Any]) -> dict[str, Any]:
     declared = tables(pubspec, "dependencies", "dev_dependencies", "dependency_overrides")
-    return declared | table(folder.load("pubspec_overrides.yaml", _parse), "dependency_overrides")
+    return declared | table(folder.load("pubspec_overrides.yaml", _parse_yaml), "dependency_overrides")
 
 
-def _workspace(member: Folder) -> list[Folder]:
-    """The root of a member's workspace, and all its members."""
-    for root in member.upwards()[1:]:
-        if isinstance(patterns := _pubspec(root).get("workspace"), list):
-            usable = (root.to(pattern).path for pattern in patterns)
-            found = (path for each in usable if each[0] not in "./" for path in root.root.glob(each))
-            return [root, *(Folder(root.root, path.relative_to(root.root).as_posix()) for path in found)]
+def _has_translations(folder: Folder, pubspec: dict[str, Any]) -> bool:
+    if folder.has("l10n.yaml"):
+        return True
+    return bool(table(pubspec, "flutter").get("generate")) and any((folder / "lib/l10n").glob("*.arb"))
+
+
+def _workspace_members(member: Folder) -> list[Folder]:
+    """Return the root of a member's workspace and all its members, or nothing if no root is found."""
+    for outer in member.upwards()[1:]:
+        patterns = _pubspec(outer).get("workspace")
+        if isinstance(patterns, list):
+            members = [outer]
+            for pattern in patterns:
+                members += _matching_folders(outer, pattern)
+            return members
     return []
 
 
+def _matching_folders(workspace: Folder, pattern: object) -> list[Folder]:
+    """Return the folders that one entry of a `workspace` list names, unless it leads out of the repository."""
+    root = workspace.root
+    from_root = workspace.to(pattern).path
+    if from_root.startswith((".", "/")):
+        return []
+    return [Folder(root, path.relative_to(root).as_posix()) for path in root.glob(from_root)]
+
+
 def _needs_flutter(folders: list[Folder]) -> bool:
-    """Whether any of these, or of what they depend on in the repository, uses the Flutter SDK."""
-    todo, seen = list(folders), set(folders)
-    while todo:
-        folder = todo.pop()
+    """Say whether any of these packages, or of those that they depend on in the repository, uses the Flutter SDK."""
+    pending = list(folders)
+    seen = set(folders)
+    while pending:
+        folder = pending.pop()
         pubspec = _pubspec(folder)
-        dependencies = _dependencies(folder, pubspec)
-        sdks = [table(spec).get("sdk") for spec in dependencies.values()]
+        sdks = [table(spec).get("sdk") for spec in _dependencies(folder, pubspec).values()]
         if "flutter" in sdks or "flutter" in table(pubspec, "environment"):
             return True
-        used = {Folder(folder.root, path) for path in paths_in(folder, table(pubspec, "dependencies"))}
-        if pubspec.get("resolution") == "workspace":
-            names = table(pubspec, "dependencies")
-            used |= {member for member in _workspace(folder) if str(_pubspec(member).get("name")) in names}
-        todo += used - seen
+        used = _used_folders(folder, pubspec)
+        pending += used - seen
         seen |= used
     return False
+
+
+def _used_folders(folder: Folder, pubspec: dict[str, Any]) -> set[Folder]:
+    """Return the packages in the repository that this one needs at run time."""
+    dependencies = table(pubspec, "dependencies")
+    used = {Folder(folder.root, path) for path in paths_in(folder, dependencies)}
+    if pubspec.get("resolution") == "workspace":
+        used |= {member for member in _workspace_members(folder) if str(_pubspec(member).get("name")) in dependencies}
+    return used

@@ -1,4 +1,4 @@
-"""Go: go.mod."""
+"""This module reads a Go module from its go.mod."""
 
 import re
 
@@ -6,16 +6,22 @@ from nightcrew.config.ecosystems.package import Folder, Package
 
 MANIFEST = "go.mod"
 
+_COMMENT = re.compile(r"//.*")
+_MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
+_REPLACED_BY_FOLDER = re.compile(r'=>\s*"?(\.[^\s"]*)')
+_REQUIRED = re.compile(r"(\S+)\s+v\d")
+
 
 def read(folder: Folder) -> Package:
-    text = re.sub(r"//.*", "", folder.text(MANIFEST))
-    module = re.search(r'^\s*module\s+"?([^\s"]+)', text, re.M)
-    in_workspace = any(each.has("go.work") for each in folder.upwards())
+    """Describe the Go module in a folder."""
+    text = _COMMENT.sub("", folder.text(MANIFEST))
+    module = _MODULE.search(text)
+    in_workspace = any(outer.has("go.work") for outer in folder.upwards())
     return Package(
         name=module[1] if module else "",
         setup="go mod download",
         lint="go vet ./...",
         test="go test -json ./... > {report}",
-        uses_paths=[folder.to(path).path for path in re.findall(r'=>\s*"?(\.[^\s"]*)', text)],
-        uses_names=re.findall(r"(\S+)\s+v\d", text) if in_workspace else [],
+        uses_paths=[folder.to(path).path for path in _REPLACED_BY_FOLDER.findall(text)],
+        uses_names=_REQUIRED.findall(text) if in_workspace else [],
     )

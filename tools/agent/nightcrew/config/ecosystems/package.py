@@ -1,4 +1,4 @@
-"""A package as its manifest describes it, and safe access to manifests of any shape."""
+"""This module defines a package, and gives safe access to manifests of any shape."""
 
 import posixpath
 import tomllib
@@ -10,24 +10,30 @@ from typing import Any
 from nightcrew.model import reading
 from nightcrew.model.text import one_line
 
+_LONGEST_QUOTE = 300
+
 
 @dataclass(frozen=True)
 class Package:
+    """A package is what a manifest describes, with the commands that are usual for it."""
+
     name: str
     setup: str = ""
     lint: str = ""
     test: str = ""
     coverage: str = ""
     uses_paths: list[str] = field(default_factory=list)
-    """Folders that it depends on, from the repository's root."""
+    """It depends on these folders, which are relative to the repository's root."""
     uses_names: list[str] = field(default_factory=list)
-    """Dependencies that its workspace resolves by name."""
+    """It depends on these packages, which its workspace resolves by name."""
     is_container: bool = False
-    """A workspace root or a folder of tooling, with no code of its own."""
+    """It is a workspace root or a folder of tooling, with no code of its own."""
 
 
 @dataclass(frozen=True)
 class Folder:
+    """A folder of the repository gives access to the files in it. `path` is relative to `root`."""
+
     root: Path
     path: str
 
@@ -35,42 +41,52 @@ class Folder:
         return self.root / self.path / name
 
     def has(self, *names: str) -> bool:
+        """Say whether any of these files or folders is in it."""
         return any((self / name).exists() for name in names)
 
     def to(self, relative: object) -> "Folder":
-        return Folder(self.root, posixpath.normpath(posixpath.join(self.path, str(relative).replace("\\", "/"))))
+        """Follow a relative path, as a manifest writes it, from this folder."""
+        path = posixpath.join(self.path, str(relative).replace("\\", "/"))
+        return Folder(self.root, posixpath.normpath(path))
 
     def upwards(self) -> list["Folder"]:
-        """This folder and those above it, up to the repository's root."""
+        """Return this folder and those above it, up to the repository's root."""
         return [self, *(Folder(self.root, str(parent)) for parent in Path(self.path).parents)]
 
     def text(self, name: str) -> str:
+        """Return a file's text, or "" if it is absent."""
         return reading.text_of(self.to(name).path, (self / name).read_bytes()) if self.has(name) else ""
 
     def load(self, name: str, parse: Callable[[str], Any] = tomllib.loads) -> dict[str, Any]:
+        """Parse a manifest. One that is absent, empty or no table gives an empty table."""
         text = self.text(name)
         try:
             return table(parse(text)) if text.strip() else {}
         except (ValueError, RecursionError) as error:
             fix = "Correct it, or list the components with their commands in ai_docs/agent/config.toml."
-            raise reading.BadFile(self.to(name).path, f"{one_line(str(error), 300)}. {fix}") from None
+            raise reading.BadFile(self.to(name).path, f"{one_line(str(error), _LONGEST_QUOTE)}. {fix}") from None
 
 
 def table(value: Any, *keys: str) -> dict[str, Any]:
-    """The table at `keys`, or an empty one where the manifest has anything else."""
+    """Return the table at `keys`, or an empty one where the manifest has anything else."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value if isinstance(value, dict) else {}
 
 
 def tables(manifest: Any, *names: str) -> dict[str, Any]:
-    return {key: value for name in names for key, value in table(manifest, name).items()}
+    """Return the entries of several tables as one table."""
+    merged: dict[str, Any] = {}
+    for name in names:
+        merged.update(table(manifest, name))
+    return merged
 
 
 def paths_in(folder: Folder, dependencies: dict[str, Any]) -> list[str]:
-    """The folders of dependencies that are written `name = {path = "..."}`."""
+    """Return the folders of dependencies that are written `name = {path = "..."}`."""
     return [folder.to(spec["path"]).path for spec in dependencies.values() if "path" in table(spec)]
 
 
-def chain(*commands: str) -> str:
-    return " && ".join(filter(None, commands))
+def join_commands(*commands: str) -> str:
+    """Join shell commands, so that each runs only if the one before it succeeded."""
+    return " && ".join(commands)

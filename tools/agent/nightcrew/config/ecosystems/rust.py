@@ -1,4 +1,4 @@
-"""Rust: Cargo.toml."""
+"""This module reads a Rust package from its Cargo.toml."""
 
 from nightcrew.config.ecosystems.package import Folder, Package, paths_in, table, tables
 
@@ -6,6 +6,7 @@ MANIFEST = "Cargo.toml"
 
 
 def read(folder: Folder) -> Package:
+    """Describe the crate or workspace in a folder."""
     manifest = folder.load(MANIFEST)
     dependencies = tables(manifest, "dependencies", "dev-dependencies", "build-dependencies")
     return Package(
