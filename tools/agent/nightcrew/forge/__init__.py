@@ -1,1 +1,1 @@
-"""Forgejo, Gitea and GitHub behind one interface."""
+"""This package puts Forgejo, Gitea and GitHub behind one interface."""

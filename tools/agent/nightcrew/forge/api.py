@@ -1,7 +1,10 @@
-"""Requests to a repository's REST API: retries, rate limits and errors."""
+"""This module sends requests to a repository's REST API, and deals with retries, rate limits and errors."""
 
+import json
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from http import HTTPStatus
 from typing import Any
 
 import httpx
@@ -12,90 +15,142 @@ from nightcrew.config.forge import Address
 from nightcrew.errors import ForgeError
 from nightcrew.model.text import one_line, span
 
+TOKEN_REFUSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+
 _TRIES = 4
+_TIMEOUT = httpx.Timeout(20, connect=5)
+_LONGEST_QUOTE = 300
+# The waits are in seconds.
+_SHORTEST_WAIT = 0.2
 _LONGEST_WAIT = 90
+_WAIT_FOR_UNDATED_LIMIT = 60
+_BACKOFF = wait_random_exponential(multiplier=0.25)
 
 
-class _Passing(ForgeError):
-    """Worth another try."""
+class _TransientError(ForgeError):
+    """A request failed in a way that is worth another try."""
 
     def __init__(self, message: str, *, maybe_done: bool, wait: float = 0) -> None:
         super().__init__(message)
-        self.maybe_done, self.wait = maybe_done, wait
+        self.maybe_done = maybe_done
+        """The forge may have carried the request out all the same."""
+        self.wait = wait
+        """The forge asked for a pause of this many seconds."""
 
 
 class Api:
+    """The API sends requests about one repository. Its paths are relative to /repos/OWNER/NAME."""
+
     def __init__(self, address: Address, sleep: Callable[[float], None]) -> None:
-        self._base, self._sleep = f"{address.api}/repos/{address.repository}", sleep
-        headers = {"Accept": "application/vnd.github+json", "User-Agent": f"nightcrew/{__version__}"}
-        headers |= {"Authorization": f"token {address.token}", "X-GitHub-Api-Version": "2022-11-28"}
-        self._client = httpx.Client(headers=headers, timeout=httpx.Timeout(20, connect=5), follow_redirects=True)
+        self._api_url = address.api
+        self._base = f"{address.api}/repos/{address.repository}"
+        self._sleep = sleep
+        headers = {
+            "Accept": "application/vnd.github+json",
+            "User-Agent": f"nightcrew/{__version__}",
+            "Authorization": f"token {address.token}",
+            "X-GitHub-Api-Version": "2022-11-28",
+        }
+        self._client = httpx.Client(headers=headers, timeout=_TIMEOUT, follow_redirects=True)
 
     def close(self) -> None:
+        """Close the connection."""
         self._client.close()
 
     def get(self, path: str, **query: str | int) -> httpx.Response:
-        return self._retrying(lambda _: True)(self._send, "GET", path, query, None)
+        """Send a GET. Read the response inside `parsing`."""
+        return self._retrying()(self._send, "GET", path, query, None)
 
     def write(self, method: str, path: str, body: Mapping[str, Any]) -> None:
-        """For a request that may be made twice."""
-        self._retrying(lambda _: True)(self._send, method, path, {}, body)
+        """Send a request that does no harm if it is made twice."""
+        self._retrying()(self._send, method, path, {}, body)
 
     def write_once(self, path: str, body: Mapping[str, Any]) -> None:
-        """For a request whose effect cannot be looked up: repeated only if it surely had none."""
-        self._retrying(lambda error: not error.maybe_done)(self._send, "POST", path, {}, body)
+        """Send a POST whose effect cannot be looked up. It is repeated only if it surely had none."""
+        self._retrying(even_if_maybe_done=False)(self._send, "POST", path, {}, body)
 
     def create(self, path: str, body: Mapping[str, Any], find: Callable[[], Any]) -> Any:
         """Make something once. After a failure, `find` looks for it, since only the reply may have been lost."""
-        for attempt in self._retrying(lambda _: True):
+        for attempt in self._retrying():
             with attempt:
-                found = find() if attempt.retry_state.attempt_number > 1 else None
-                made = found or self._send("POST", path, {}, body).json()
-        return made
+                is_retry = attempt.retry_state.attempt_number > 1
+                created = find() if is_retry else None
+                if not created:
+                    response = self._send("POST", path, {}, body)
+                    with self.parsing():
+                        created = response.json()
+        return created
 
-    def _retrying(self, repeatable: Callable[[_Passing], bool]) -> Retrying:
+    @contextmanager
+    def parsing(self) -> Iterator[None]:
+        """Report an answer of the wrong shape, such as a proxy's sign-in page, as the forge's fault.
+
+        Do nothing but read the answer in the block, or a bug in nightcrew would be blamed on the forge.
+        """
+        try:
+            yield
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError) as error:
+            raise ForgeError(f"{self._api_url} did not answer as a forge does ({error!r}).") from error
+
+    def _retrying(self, *, even_if_maybe_done: bool = True) -> Retrying:
+        def is_repeatable(error: BaseException) -> bool:
+            return isinstance(error, _TransientError) and (even_if_maybe_done or not error.maybe_done)
+
         return Retrying(
-            retry=retry_if_exception(lambda error: isinstance(error, _Passing) and repeatable(error)),
+            retry=retry_if_exception(is_repeatable),
             stop=stop_after_attempt(_TRIES),
-            wait=_wait,
+            wait=_wait_before_retry,
             sleep=self._sleep,
             reraise=True,
         )
 
     def _send(self, method: str, path: str, query: Mapping[str, str | int], body: object) -> httpx.Response:
-        what = f"{method} {self._base}{path}"
+        """Send one request, and raise unless it succeeds."""
+        url = self._base + path
         try:
-            response = self._client.request(method, self._base + path, params=query, json=body)
+            response = self._client.request(method, url, params=query, json=body)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-            raise _Passing(f"{what}: {error or type(error).__name__}.", maybe_done=not unsent) from None
-        status = response.status_code
+            raise _TransientError(f"{method} {url}: {error or type(error).__name__}.", maybe_done=not unsent) from None
         # A redirect turns a POST into a GET, whose success would be mistaken for the POST's.
         if response.is_success and response.request.method == method:
             return response
-        said = f"{what} gave {status}: {one_line(response.text, 300)}"
-        if wait := _rate_limit(response):
-            if wait > _LONGEST_WAIT:
-                raise ForgeError(f"The forge's rate limit lasts another {span(wait)}.")
-            raise _Passing(said, maybe_done=False, wait=wait)
-        if status >= 500 or status == 408:
-            raise _Passing(said, maybe_done=True)
-        raise ForgeError(said + (" `nightcrew doctor` checks the token." if status in (401, 403) else ""), status)
+        raise _error_for(response, f"{method} {url}")
 
 
-def _rate_limit(response: httpx.Response) -> float:
-    """Seconds to wait, or 0 if this is no rate limit. GitHub reports one as 403 or 429."""
-    headers = response.headers
-    if response.status_code not in (403, 429):
+def _error_for(response: httpx.Response, request: str) -> ForgeError:
+    """Return the error that a failed request stands for, which is transient if another try may help."""
+    status = response.status_code
+    problem = f"{request} gave {status}: {one_line(response.text, _LONGEST_QUOTE)}"
+    wait = _rate_limit_wait(response)
+    if wait > _LONGEST_WAIT:
+        return ForgeError(f"The forge's rate limit lasts another {span(wait)}.")
+    if wait:
+        return _TransientError(problem, maybe_done=False, wait=wait)
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR or status == HTTPStatus.REQUEST_TIMEOUT:
+        return _TransientError(problem, maybe_done=True)
+    if status in TOKEN_REFUSED:
+        return ForgeError(problem, status, advice="`nightcrew doctor` checks the token.")
+    return ForgeError(problem, status)
+
+
+def _rate_limit_wait(response: httpx.Response) -> float:
+    """Return the seconds to wait, or 0 if this is no rate limit. GitHub reports one as 403 or 429."""
+    if response.status_code not in (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS):
         return 0
-    if (after := headers.get("retry-after", "")).isdecimal():
-        return max(0.1, float(after))
-    if headers.get("x-ratelimit-remaining") == "0" and (reset := headers.get("x-ratelimit-reset", "")).isdecimal():
-        return max(1, float(reset) - time.time() + 1)
-    return 60 if response.status_code == 429 or "rate limit" in response.text.lower() else 0
+    retry_after = response.headers.get("retry-after", "")
+    if retry_after.isdecimal():
+        # "Retry-After: 0" is still a rate limit.
+        return max(0.1, float(retry_after))
+    reset_time = response.headers.get("x-ratelimit-reset", "")
+    if response.headers.get("x-ratelimit-remaining") == "0" and reset_time.isdecimal():
+        return max(1, float(reset_time) - time.time() + 1)
+    if response.status_code == HTTPStatus.TOO_MANY_REQUESTS or "rate limit" in response.text.lower():
+        return _WAIT_FOR_UNDATED_LIMIT
+    return 0
 
 
-def _wait(state: RetryCallState) -> float:
+def _wait_before_retry(state: RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    asked = error.wait if isinstance(error, _Passing) else 0
-    return asked + 0.2 + wait_random_exponential(multiplier=0.25)(state)
+    asked_for = error.wait if isinstance(error, _TransientError) else 0
+    return asked_for + _SHORTEST_WAIT + _BACKOFF(state)

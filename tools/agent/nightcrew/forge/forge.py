@@ -1,14 +1,15 @@
-"""What nightcrew asks of a forge. The subclasses hold what differs between them."""
+"""This module holds what nightcrew asks of a forge. The subclasses of Forge hold what differs between forges."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from itertools import count
+from http import HTTPStatus
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from nightcrew.config.forge import Address
 from nightcrew.errors import ForgeError
-from nightcrew.forge.api import Api
+from nightcrew.forge.api import TOKEN_REFUSED, Api
 from nightcrew.model.issue import LABEL, Issue, Pull
 from nightcrew.model.lease import CiRun
 from nightcrew.model.secrets import Secrets
@@ -20,144 +21,204 @@ IssueState = Literal["open", "closed"]
 # Forgejo puts the conclusion in the status.
 _ENDED = ("completed", "success", "failure", "cancelled", "skipped")
 _MOST_PAGES = 400
-# GitHub refuses more than 65,536 characters.
+# GitHub refuses more than 65,536 characters in a body, 256 in a title, and 140 in a status.
 _LONGEST_BODY = 65_000
+_LONGEST_TITLE = 240
+_LONGEST_STATUS = 140
+_NEW_LABEL = {"name": LABEL, "color": "5319e7", "description": "From nightcrew, or for it to plan"}
 
 
 class Forge(ABC):
+    """A forge hosts the repository's issues, pull requests and workflows.
+
+    Secrets are masked in each text before it is put into a request, so masking never touches the request's keys.
+    """
+
     page_size: ClassVar[Mapping[str, int]]
+    """This query parameter asks for the largest page."""
 
     def __init__(self, address: Address, secrets: Secrets, sleep: Callable[[float], None]) -> None:
-        self.address, self._secrets = address, secrets
+        self.address = address
         self.api = Api(address, sleep)
+        self._secrets = secrets
 
     def issues(self, state: IssueState, *, labelled: bool = True) -> list[Issue]:
-        """Oldest first, without pull requests. `labelled` keeps those that carry nightcrew's label."""
-        listed = self._list("/issues", state=state, **self._issue_filter(labelled))
-        found = {each["number"]: _issue(each) for each in listed if not each.get("pull_request")}
-        return [issue for _, issue in sorted(found.items()) if issue.is_labelled or not labelled]
+        """Return the issues, oldest first. With `labelled`, return only those that carry nightcrew's label."""
+        entries = list(self._list("/issues", state=state, **self._issue_filter(labelled)))
+        with self.api.parsing():
+            # GitHub lists pull requests too, and an issue may be on two pages if another was filed meanwhile.
+            by_number = {entry["number"]: _parse_issue(entry) for entry in entries if not entry.get("pull_request")}
+            issues = [by_number[number] for number in sorted(by_number)]
+            return [issue for issue in issues if issue.is_labelled or not labelled]
 
     def open_issue(self, title: str, body: str) -> None:
-        """The body's first line is its marker."""
+        """Open an issue with nightcrew's label. The body's first line is the marker by which it is found again."""
         content = self._content(title, body)
         marker = content["body"].partition("\n")[0]
-        self.api.create(
-            "/issues",
-            {**content, "labels": [self._label_reference(self._label())]},
-            lambda: [issue for issue in self.issues("open") if issue.body.startswith(marker)],
-        )
+        label = self._find_or_create_label()
+        with self.api.parsing():
+            label_reference = self._label_reference(label)
+
+        def find() -> list[Issue]:
+            return [issue for issue in self.issues("open") if issue.body.startswith(marker)]
+
+        self.api.create("/issues", {**content, "labels": [label_reference]}, find)
 
     def shows(self, issue: Issue, title: str, body: str) -> bool:
+        """Say whether the issue already has this title and body, as they would be sent."""
         return self._content(title, body) == {"title": issue.title, "body": issue.body}
 
     def edit_issue(self, number: int, state: IssueState, title: str = "", body: str = "") -> None:
-        self.api.write("PATCH", f"/issues/{number}", {"state": state, **(self._content(title, body) if title else {})})
+        """Set an issue's state. If a title is given, replace its title and body too."""
+        content = self._content(title, body) if title else {}
+        self.api.write("PATCH", f"/issues/{number}", {"state": state, **content})
 
     def has_comment(self, number: int, marker: str) -> bool:
-        return any(str(each.get("body")).startswith(marker) for each in self._list(f"/issues/{number}/comments"))
+        """Say whether the issue has a comment that starts with the marker."""
+        path = f"/issues/{number}/comments"
+        return self._find(path, lambda comment: str(comment.get("body")).startswith(marker)) is not None
 
     def comment(self, number: int, marker: str, text: str) -> None:
+        """Add a comment to an issue, with the marker as its first line."""
         body = self._content("", f"{marker}\n{text}")["body"]
         self.api.create(f"/issues/{number}/comments", {"body": body}, lambda: self.has_comment(number, marker))
 
     def pull(self, number: int) -> Pull:
-        return _pull(self.api.get(f"/pulls/{number}").json())
+        """Return the pull request of this number."""
+        response = self.api.get(f"/pulls/{number}")
+        with self.api.parsing():
+            return _parse_pull(response.json())
 
     def open_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
-        """The pull request from `branch`, made if there is none, open or closed."""
+        """Return the pull request from `branch`, whether open or closed. Open one if there is none."""
+
+        def is_from_branch(pull: Json) -> bool:
+            return branch in (pull["head"]["ref"], pull["head"].get("label"))
 
         def find() -> Json | None:
-            listed = self._list("/pulls", state="all", **self._pull_filter(branch))
-            return next((each for each in listed if branch in (each["head"]["ref"], each["head"].get("label"))), None)
+            return self._find("/pulls", is_from_branch, state="all", **self._pull_filter(branch))
 
-        return _pull(
-            find() or self.api.create("/pulls", {**self._content(title, body), "head": branch, "base": base}, find)
-        )
+        request = {**self._content(title, body), "head": branch, "base": base}
+        pull = find() or self.api.create("/pulls", request, find)
+        with self.api.parsing():
+            return _parse_pull(pull)
 
     def set_status(self, commit: str, context: str, description: str, *, ok: bool) -> None:
-        short = one_line(self._secrets.mask(description), 140)
-        status = {"state": "success" if ok else "failure", "context": context, "description": short}
+        """Mark a commit as passed or failed. `context` is the name under which the forge shows that."""
+        status = {
+            "state": "success" if ok else "failure",
+            "context": context,
+            "description": one_line(self._secrets.mask(description), _LONGEST_STATUS),
+        }
         self.api.write("POST", f"/statuses/{commit}", status)
 
     def dispatch(self, workflow: str, branch: str, inputs: Mapping[str, str]) -> None:
+        """Start a workflow on a branch."""
         self.api.write_once(f"/actions/workflows/{workflow}/dispatches", {"ref": branch, "inputs": inputs})
 
     def has_ended(self, run: CiRun) -> bool:
-        """False where the forge cannot say: older ones have no such endpoint."""
+        """Say whether a CI run is known to be over. Older forges have no such endpoint, and give False."""
         if run.repository.casefold() not in ("", self.address.repository.casefold()):
             return False
         try:
-            found = self.api.get(f"/actions/runs/{run.id}").json()
+            response = self.api.get(f"/actions/runs/{run.id}")
         except ForgeError as error:
-            if error.status == 404:
+            if error.status == HTTPStatus.NOT_FOUND:
                 return False
             raise
-        # A rerun keeps the id.
-        return found["status"] in _ENDED or (found.get("run_attempt") or 0) > run.attempt
+        with self.api.parsing():
+            answer = response.json()
+            # A rerun keeps the id.
+            return answer["status"] in _ENDED or (answer.get("run_attempt") or 0) > run.attempt
 
     def is_protected(self, branch: str) -> bool:
-        return bool(self.api.get(f"/branches/{quote(branch)}").json().get("protected"))
+        """Say whether the forge protects a branch."""
+        response = self.api.get(f"/branches/{quote(branch)}")
+        with self.api.parsing():
+            return bool(response.json().get("protected"))
 
     def refusals(self) -> dict[str, ForgeError]:
-        """What the token may not do. The writes aim at nothing that exists, so a right one gets 404."""
+        """Return what the token may not do. The writes aim at nothing that exists, so a good token gets 404."""
         probes: dict[str, Callable[[], object]] = {
             "write issues": lambda: self.api.write("PATCH", "/issues/0", {}),
             "start workflows": lambda: self.dispatch("no-such-workflow.yml", "main", {}),
         }
-        refused = {}
+        # This raises if the token cannot even see the repository.
         self.api.get("")
+        refused = {}
         for right, probe in probes.items():
             try:
                 probe()
             except ForgeError as error:
-                if error.status in (401, 403):
+                if error.status in TOKEN_REFUSED:
                     refused[right] = error
+                elif error.status != HTTPStatus.NOT_FOUND:
+                    logging.getLogger(__name__).debug("Could not tell whether the token may %s: %s", right, error)
         return refused
 
     @abstractmethod
-    def by_maintainers(self, issues: list[Issue]) -> list[Issue]: ...
+    def by_maintainers(self, issues: list[Issue]) -> list[Issue]:
+        """Return those of the issues that a maintainer of the repository filed."""
 
     @abstractmethod
-    def _issue_filter(self, labelled: bool) -> dict[str, str]: ...
+    def _issue_filter(self, labelled: bool) -> dict[str, str]:
+        """Return the query that narrows the list of issues. It may let others through."""
 
     @abstractmethod
-    def _pull_filter(self, branch: str) -> dict[str, str]: ...
+    def _pull_filter(self, branch: str) -> dict[str, str]:
+        """Return the query that narrows the pull requests to those from a branch. It may let others through."""
 
     @abstractmethod
-    def _label_reference(self, label: Json) -> str | int: ...
+    def _label_reference(self, label: Json) -> str | int:
+        """Return what names this label in a new issue."""
 
     @abstractmethod
-    def _is_last_page(self, headers: Mapping[str, str], size: int, seen: int) -> bool: ...
+    def _is_last_page(self, headers: Mapping[str, str], seen: int) -> bool:
+        """Say whether a list ends with the page that has these headers, after `seen` entries in all."""
 
-    def _label(self) -> Json:
+    def _find_or_create_label(self) -> Json:
         def find() -> Json | None:
-            return next((label for label in self._list("/labels") if label["name"].casefold() == LABEL), None)
+            return self._find("/labels", lambda label: label["name"].casefold() == LABEL)
 
         # Gitea would make a second label of the same name.
-        label = {"name": LABEL, "color": "5319e7", "description": "From nightcrew, or for it to plan"}
-        found: Json = find() or self.api.create("/labels", label, find)
-        return found
+        label: Json = find() or self.api.create("/labels", _NEW_LABEL, find)
+        return label
+
+    def _find(self, path: str, matches: Callable[[Json], bool], **query: str) -> Json | None:
+        """Return the first entry of a list that matches, and fetch no page after it."""
+        for entry in self._list(path, **query):
+            with self.api.parsing():
+                if matches(entry):
+                    return entry
+        return None
 
     def _list(self, path: str, **query: str) -> Iterator[Json]:
-        seen, previous = 0, None
-        for page in count(1):
+        """Yield the entries of a list, page by page."""
+        seen = 0
+        previous: list[Json] = []
+        for page in range(1, _MOST_PAGES + 1):
             response = self.api.get(path, **query, **self.page_size, page=page)
+            with self.api.parsing():
+                entries = list(response.json() or [])
             # Gitea gives all comments of an issue on every page.
-            if not (items := response.json()) or items == previous:
+            if not entries or entries == previous:
                 return
-            yield from items
-            seen, previous = seen + len(items), items
-            if self._is_last_page(response.headers, len(items), seen):
+            yield from entries
+            seen += len(entries)
+            previous = entries
+            if self._is_last_page(response.headers, seen):
                 return
-            if page == _MOST_PAGES:
-                raise ForgeError(f"The list at {path} has over {seen:,} entries, which is more than nightcrew reads.")
+        raise ForgeError(f"The list at {path} has over {seen:,} entries, which is more than nightcrew reads.")
 
     def _content(self, title: str, body: str) -> dict[str, str]:
-        mask = self._secrets.mask
-        return {"title": one_line(mask(title), 240), "body": head(mask(body), _LONGEST_BODY).strip()}
+        """Return a title and a body as they are sent: masked, and cut to what a forge accepts."""
+        return {
+            "title": one_line(self._secrets.mask(title), _LONGEST_TITLE),
+            "body": head(self._secrets.mask(body), _LONGEST_BODY).strip(),
+        }
 
 
-def _issue(data: Json) -> Issue:
+def _parse_issue(data: Json) -> Issue:
     return Issue(
         number=data["number"],
         title=data["title"],
@@ -168,7 +229,8 @@ def _issue(data: Json) -> Issue:
     )
 
 
-def _pull(data: Json) -> Pull:
-    merged = data.get("merged") or data.get("merged_at")
-    state: Literal["merged", "open", "closed"] = "merged" if merged else data["state"]
-    return Pull(data["number"], data["html_url"], state, (merged and data.get("merge_commit_sha")) or "")
+def _parse_pull(data: Json) -> Pull:
+    if data.get("merged") or data.get("merged_at"):
+        return Pull(data["number"], data["html_url"], "merged", data.get("merge_commit_sha") or "")
+    state = data["state"]
+    return Pull(data["number"], data["html_url"], state, merge_commit="")

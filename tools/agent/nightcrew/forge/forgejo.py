@@ -1,7 +1,7 @@
-"""Forgejo, and Gitea, whose API it shares."""
+"""This module speaks to Forgejo, and to Gitea, whose API Forgejo shares."""
 
+import logging
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import ClassVar
 
 import httpx
@@ -10,16 +10,32 @@ from nightcrew.errors import ForgeError
 from nightcrew.forge.forge import Forge, Json
 from nightcrew.model.issue import Issue
 
+# Forgejo answers at Gitea's path too, so its own is tried first.
+_VERSION_PATHS = {"forgejo": "api/forgejo/v1/version", "gitea": "api/v1/version"}
+_VERSION_TIMEOUT_SECONDS = 3
+
 
 class Forgejo(Forge):
+    """This forge is a Forgejo or Gitea server."""
+
     page_size: ClassVar = {"limit": 50}
 
     def by_maintainers(self, issues: list[Issue]) -> list[Issue]:
-        names = {self.address.repository.partition("/")[0]}
+        """Return the issues that were filed by the owner, or by someone whom issues can be assigned to."""
+        if not issues:
+            return []
+        maintainers = {self.address.owner, *self._assignees()}
+        return [issue for issue in issues if issue.author in maintainers]
+
+    def _assignees(self) -> set[str]:
         # Only an admin may ask for a user's rights, but anyone may ask who can be assigned.
-        with suppress(ForgeError):
-            names |= {user["login"] for user in self.api.get("/assignees").json()} if issues else set()
-        return [issue for issue in issues if issue.author in names]
+        try:
+            response = self.api.get("/assignees")
+        except ForgeError as error:
+            logging.getLogger(__name__).debug("Only the owner counts as a maintainer: %s", error)
+            return set()
+        with self.api.parsing():
+            return {user["login"] for user in response.json()}
 
     def _issue_filter(self, labelled: bool) -> dict[str, str]:
         # `labels=` matches everything for an unknown name, and too little for a name that exists twice.
@@ -31,20 +47,23 @@ class Forgejo(Forge):
     def _label_reference(self, label: Json) -> int:
         return int(label["id"])
 
-    def _is_last_page(self, headers: Mapping[str, str], size: int, seen: int) -> bool:
+    def _is_last_page(self, headers: Mapping[str, str], seen: int) -> bool:
         # A server may cap pages below the size asked for, and labels come with no Link header.
         total = headers.get("x-total-count", "")
         return total.isdecimal() and seen >= int(total)
 
 
 def product_at(server: str) -> str:
-    """Which of the two a server runs, or nothing if it does not say. No token is sent."""
-    for product, path in (("forgejo", "api/forgejo/v1/version"), ("gitea", "api/v1/version")):
+    """Return "forgejo" or "gitea" for a server that runs one, or "" if it does not say. No token is sent."""
+    for product, path in _VERSION_PATHS.items():
         try:
-            if "version" in httpx.get(f"{server}/{path}", timeout=3).raise_for_status().json():
-                return product
+            answer = httpx.get(f"{server}/{path}", timeout=_VERSION_TIMEOUT_SECONDS).raise_for_status().json()
         except (httpx.HTTPStatusError, ValueError):
+            # The server is there, but it is not this product.
             continue
-        except httpx.HTTPError:
-            break
+        except httpx.HTTPError as error:
+            logging.getLogger(__name__).debug("Could not ask %s which forge it is: %s", server, error)
+            return ""
+        if "version" in answer:
+            return product
     return ""
