@@ -21,7 +21,7 @@ _NOT_COMPONENTS = {
 def package_at(root: Path, path: str) -> Package | None:
     """Return the package in a folder, or None if the folder has no manifest."""
     folder = Folder(root, path)
-    packages = [read(folder) for manifest, read in _READERS.items() if folder.has(manifest)]
+    packages: list[Package] = [read(folder) for manifest, read in _READERS.items() if folder.has(manifest)]
     for package in packages:
         if not package.is_container:
             return package

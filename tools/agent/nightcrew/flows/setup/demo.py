@@ -1,4 +1,4 @@
-"""The demo's sample repository."""
+"""This module builds the demo's sample repository."""
 
 import json
 import shlex
@@ -12,14 +12,16 @@ from nightcrew.system.git.program import Git
 from nightcrew.system.git.repository import Repository
 from nightcrew.templates.demo import scripted_agent
 
-NAME, SCRIPTED = "cards", "scripted"
+NAME = "cards"
+SCRIPTED = "scripted"
 # The user's settings are for their own project, and their forge must not hear of this one.
 _NOT_INHERITED = ("NIGHTCREW_", "MAX_", "GITHUB_", "FORGEJO_", "GITEA_")
 
 
 def build(folder: Path, agent: str, environ: Mapping[str, str]) -> dict[str, str]:
-    """Make the repository and its remote under `folder`. Returns the environment to open it with."""
-    root, remote = folder / NAME, folder / f"{NAME}.git"
+    """Make the repository and its remote under `folder`, and return the environment to open it with."""
+    root = folder / NAME
+    remote = folder / f"{NAME}.git"
     git = Git.at(folder, environ)
     git("init", "--quiet", "--initial-branch=main", "--bare", str(remote))
     git("init", "--quiet", "--initial-branch=main", str(root))
@@ -33,6 +35,7 @@ def build(folder: Path, agent: str, environ: Mapping[str, str]) -> dict[str, str
 
 
 def _files(agent: str) -> dict[str, bytes]:
+    """Return the sample project's files by path, with a config for this agent."""
     command = [sys.executable, "-I", scripted_agent.__file__] if agent == SCRIPTED else []
     text = templates.render(
         "demo/project.toml.j2",

@@ -1,10 +1,10 @@
-"""What `init` remembers: its choices, and what it wrote, so that it can tell an edited file from an outdated one."""
+"""`init` records its choices and what it wrote, so that it can tell an edited file from an outdated one."""
 
 import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
@@ -15,8 +15,13 @@ from nightcrew.model.document import FORMAT_VERSION, Document
 
 PATH = f"{layout.FOLDER}/init.json"
 
+_DIGEST_LENGTH = 16
+# GitHub allows this many jobs in a matrix.
+_MOST_RUNNERS = 256
+
 
 def _plain(text: str) -> str:
+    """Refuse text that a workflow would not take literally."""
     if "${{" in text or not text.isprintable():
         raise ValueError("it should be one line of text, with no ${{ expression")
     return text.strip()
@@ -31,36 +36,55 @@ def _without_password(url: str) -> str:
 _Plain = Annotated[str, AfterValidator(_plain)]
 
 
+class ConfigEntry(NamedTuple):
+    """An entry is one key in a table of the config, with its value."""
+
+    table: str
+    key: str
+    value: object
+
+
 class Choices(Document):
+    """The choices are the options of `init`, which the next `init` reuses."""
+
     agent: Cli | Literal[""] = ""
     forge: Literal["", "github", "forgejo", "gitea"] = ""
     runs_on: Annotated[_Plain, Field(min_length=1)] = "ubuntu-latest"
     image: _Plain = ""
     schedule: bool = False
-    runners: Annotated[int, Field(ge=1, le=256)] = 1
+    runners: Annotated[int, Field(ge=1, le=_MOST_RUNNERS)] = 1
     source: Annotated[_Plain, AfterValidator(_without_password)] = ""
-    """A git URL to install from. Without one, nightcrew is vendored."""
+    """The workflows install nightcrew from this git URL. Without one, nightcrew is vendored."""
 
     @property
-    def settings(self) -> dict[str, tuple[str, str, object]]:
-        """The choices that stand for a key of the config: its table, its name and its value."""
-        return {"agent": ("agent", "cli", self.agent), "runners": ("limits", "max_runners", self.runners)}
+    def config_entries(self) -> dict[str, ConfigEntry]:
+        """Some choices stand for a key of the config. These are their entries, by the choice's name."""
+        return {
+            "agent": ConfigEntry("agent", "cli", self.agent),
+            "runners": ConfigEntry("limits", "max_runners", self.runners),
+        }
 
 
 class Record(Document):
+    """The record is the content of init.json."""
+
     version: int = FORMAT_VERSION
     choices: Choices = Field(default_factory=Choices)
     files: dict[str, str] = Field(default_factory=dict)
-    """Digests by path."""
+    """This maps the path of each file that `init` wrote to its digest."""
 
     @classmethod
     def read(cls, root: Path) -> Self:
-        return reading.parse(cls, PATH, (root / PATH).read_bytes() if (root / PATH).is_file() else b"")
+        """Read a repository's record, which is empty before the first `init`."""
+        path = root / PATH
+        return reading.parse(cls, PATH, path.read_bytes() if path.is_file() else b"")
 
     @property
     def text(self) -> str:
+        """This is the record as it is stored."""
         return json.dumps(self.model_dump(), indent=2, ensure_ascii=False) + "\n"
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:16]
+    """Return the short hash by which a file's text is recognised."""
+    return hashlib.sha256(text.encode(errors="surrogateescape")).hexdigest()[:_DIGEST_LENGTH]

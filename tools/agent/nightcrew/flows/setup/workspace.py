@@ -1,4 +1,4 @@
-"""Registering repositories as projects, and making one where there is none."""
+"""This flow registers repositories as projects, and makes a repository where there is none."""
 
 import re
 from collections.abc import Mapping
@@ -15,22 +15,29 @@ from nightcrew.system.files import write_atomically
 from nightcrew.system.git.program import Git
 from nightcrew.system.git.repository import NotARepository, Repository
 
+_LONGEST_NAME = 60
+
 
 @dataclass(frozen=True)
 class Created:
+    """This is a project that has just been registered."""
+
     name: str
     path: Path
     made: bool
-    """nightcrew made the repository."""
+    """This is true if nightcrew made the repository."""
 
 
 def set_up_workspace() -> Path:
-    if not (path := workspace.defaults_file()).exists():
+    """Write the workspace's file of defaults unless it exists, and return its path."""
+    path = workspace.defaults_file()
+    if not path.exists():
         write_atomically(path, templates.read("workspace.toml"))
     return path
 
 
 def repository_here(environ: Mapping[str, str]) -> Repository | None:
+    """Return the repository that the command stands in, if any."""
     try:
         return Repository.around(start_folder(environ), environ)
     except NotARepository:
@@ -38,50 +45,63 @@ def repository_here(environ: Mapping[str, str]) -> Repository | None:
 
 
 def create(name: str, environ: Mapping[str, str], *, apart: bool) -> Created:
-    """`apart` makes a repository even inside another."""
+    """Register the repository here, or else a new one, as the current project. `apart` always takes a new one."""
     name = name.strip()
-    if not name or not name.isprintable() or len(name) > 60 or "/" in name or not re.search(r"\w", name):
-        raise NeedsPerson("Name the project with up to 60 characters, among them a letter or digit, and no slash.")
+    _check_name(name)
     here = None if apart else repository_here(environ)
     set_up_workspace()
     with workspace.changing_registry() as registry:
-        folder = here.root if here else _own_folder(registry.like(name) or name)
-        if (twin := registry.like(name)) and registry.projects[twin] != str(folder):
-            where = registry.projects[twin]
+        namesake = registry.like(name)
+        folder = here.root if here else _own_folder(namesake or name)
+        if namesake and registry.projects[namesake] != str(folder):
+            where = registry.projects[namesake]
             raise NeedsPerson(
-                f"{twin} is the project at {where}. Choose another name, or `nightcrew project delete` it."
+                f"{namesake} is the project at {where}. Choose another name, or `nightcrew project delete` it."
             )
         made = not here and not (folder / ".git").exists()
         if made:
             folder.mkdir(parents=True, exist_ok=True)
             Git.at(folder, environ)("init", "--quiet", "--initial-branch=main")
         _first_commit(here or Repository.around(folder, environ), name)
+        # A folder has one name, so registering it again renames it.
         others = {other: path for other, path in registry.projects.items() if path != str(folder)}
-        registry.projects, registry.current = others | {name: str(folder)}, name
+        registry.projects = others | {name: str(folder)}
+        registry.current = name
     return Created(name, folder, made)
 
 
 def switch(name: str) -> tuple[str, Path]:
+    """Make a project the current one, and return its registered name and its folder."""
     with workspace.changing_registry() as registry:
         registry.current = registry.named(name)
         return registry.current, registry.folder(registry.current)
 
 
 def delete(name: str) -> tuple[str, Path]:
+    """Unregister a project, and return its registered name and its folder. The files stay."""
     with workspace.changing_registry() as registry:
         name = registry.named(name)
-        registry.current = "" if registry.current == name else registry.current
+        if registry.current == name:
+            registry.current = ""
         return name, Path(registry.projects.pop(name))
 
 
+def _check_name(name: str) -> None:
+    if not name.isprintable() or len(name) > _LONGEST_NAME or "/" in name or not re.search(r"\w", name):
+        raise NeedsPerson(
+            f"Name the project with up to {_LONGEST_NAME} characters, among them a letter or digit, and no slash."
+        )
+
+
 def _own_folder(name: str) -> Path:
-    """The same name gives the same folder, so a project that was unregistered comes back whole."""
+    """Return the folder for a new repository. It follows from the name, so an unregistered project comes back whole."""
     slug = re.sub(r"[^\w-]", lambda match: f"%{ord(match[0]):02X}", name)
     return (user_data_path("nightcrew") / "projects" / slug).resolve()
 
 
 def _first_commit(repository: Repository, name: str) -> None:
-    """State needs a branch. The commit is empty, so it takes in none of the person's files."""
+    """Give a repository with no commit and no remote the branch that state needs."""
     if not repository.resolve("HEAD") and not repository.git("remote").text:
+        # The commit is empty, so it takes in none of the person's files.
         commit = repository.commit(None, {}, f"Start {name}", "nightcrew <nightcrew@noreply.invalid>")
         repository.git("update-ref", "HEAD", commit, "")

@@ -1,1 +1,1 @@
-"""The demo's sample project, and the scripted agent that works on it."""
+"""This package holds the demo's sample project, and the scripted agent that works on it."""

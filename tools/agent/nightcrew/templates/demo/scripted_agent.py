@@ -1,4 +1,4 @@
-"""A stand-in for a coding agent, which replays script.toml. It runs as a program of its own."""
+"""This stand-in for a coding agent replays script.toml. It runs as a program of its own."""
 
 import json
 import os
@@ -19,21 +19,28 @@ def _say(action: str) -> None:
 
 
 def _plan(tasks: list[dict[str, Any]], prompt: str) -> None:
+    """Answer with the script's tasks for this component, where the prompt holds their backlog items."""
     _say("reading tasks.md")
-    planned = [
-        task["plan"] | {"verify": task["plan"]["verify"].format(python=shlex.quote(sys.executable))}
-        for task in tasks
-        if task["component"] == os.environ["NIGHTCREW_COMPONENT"] and task["plan"]["backlog_item"] in prompt
-    ]
+    planned = []
+    for task in tasks:
+        plan = task["plan"]
+        if task["component"] == os.environ["NIGHTCREW_COMPONENT"] and plan["backlog_item"] in prompt:
+            verify = plan["verify"].format(python=shlex.quote(sys.executable))
+            planned.append(plan | {"verify": verify})
     Path(".nightcrew/plan.json").write_text(json.dumps({"tasks": planned}), "utf-8")
 
 
 def _develop(tasks: list[dict[str, Any]], prompt: str) -> None:
+    """Make the script's edit for the task in the prompt."""
     heading = next(line for line in prompt.splitlines() if line.startswith("# Task "))
-    edits = [edit for task in tasks if heading.endswith(task["plan"]["title"]) for edit in task["edits"]]
+    edits = []
+    for task in tasks:
+        if heading.endswith(task["plan"]["title"]):
+            # An edit that mends another has a cue, so that it is made only if the feedback names the failing test.
+            edits += [edit for edit in task["edits"] if edit.get("cue", "") in prompt]
     answer = {"blocked": "The demo's scripted agent knows only the demo's own tasks."}
-    # The last edit whose cue is in the prompt: a mend is made only if the feedback names the failing test.
-    for edit in [edit for edit in edits if edit.get("cue", "") in prompt][-1:]:
+    if edits:
+        edit = edits[-1]
         for path, content in edit["files"].items():
             _say(f"writing {path}")
             Path(path).write_text(content, "utf-8")
