@@ -1,1 +1,1 @@
-"""What decides whether work lands: policy, gates and verdicts."""
+"""The judge decides whether work may land: by the policy, by the gates, and by what the work did to the tests."""

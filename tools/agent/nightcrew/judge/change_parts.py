@@ -1,8 +1,8 @@
-"""A change, taken apart into its code and its tests."""
+"""This module takes a change apart into its code and its tests, and builds commits that mix old parts with new."""
 
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatch
 from functools import cached_property
 
@@ -14,95 +14,153 @@ from nightcrew.model.work import Work
 from nightcrew.store.store import Store
 from nightcrew.system.git.trees import Change, Entry
 
+# A script with one of these in its path is taken to check the code, and not to be a part of it.
 _CHECKER = re.compile(r"test|spec|check|verif|accept|smoke|valid", re.I)
+# Runners put these between the folders, the file, the class and the name in a test's id.
+_ID_SEPARATORS = re.compile(r"[\s:/.()]+")
+
+_Content = Entry | bytes | None
+"""A file in a new commit is an existing entry, new bytes, or absent."""
 
 
 class ChangeParts:
+    """The parts of a change are its code, its tests, and its linters' settings."""
+
     def __init__(self, store: Store, components: Components, work: Work, task: Task, home: Component) -> None:
-        self._store, self._repository, self.work = store, store.repository, work
+        """Take apart the work that was done for a task. `home` is the task's component."""
+        self._store = store
+        self._repository = store.repository
+        self.work = work
         self.changes = self._repository.changes(work.base, work.commit)
-        gates = [(each, *check) for each in components for check in each.checks.items()] + [
-            (home, "verify", task.verify)
-        ]
-        self.scripts = {
-            (c.name, gate): scripts_of(self._repository, work.base, c, command) for c, gate, command in gates
-        }
-        """By component and gate."""
-        # What `verify` runs may be the very program that the task is to write.
-        named = {
-            p for (_, gate), paths in self.scripts.items() for p in paths if gate != "verify" or _CHECKER.search(p)
-        }
-        in_python = any(change.path.endswith(".py") for change in self.changes)
-        collected = {c.name: collected_by_pytest(self._repository, work.base, c) for c in components if in_python}
-        self._test_files, self._may_change = TestFiles(components, named, collected), may_change(task, home)
-        self.tests = [change for change in self.changes if change.path in self._test_files or self._inner_tests(change)]
-        """Changes to tests, and to how they are run."""
+        self.scripts = self._find_scripts(components, task, home)
+        """The gates run these scripts of the base. They are keyed by the component's name and the gate."""
+        self._test_files = TestFiles(components, _checking_scripts(self.scripts), self._pytest_patterns(components))
+        self._may_change = may_change(task, home)
+        self.tests = [change for change in self.changes if self._changes_tests(change)]
+        """These are the changes to tests, and to how they are run."""
         self.guarded = [change for change in self.tests if not self.is_exempt(change.path)]
+        """These are the changes in `tests` that the task's `may_change_tests` does not allow."""
 
     def is_exempt(self, path: str) -> bool:
+        """Return whether the task's `may_change_tests` covers a path."""
         return self._may_change.match_file(path.casefold())
+
+    @property
+    def changes_code(self) -> bool:
+        """This is true if the change touches anything but test files."""
+        return any(change.path not in self._test_files for change in self.changes)
 
     @cached_property
     def moved(self) -> dict[str, str]:
-        """New paths by old."""
-        any_gone = any(change.new is None for change in self.changes)
-        return self._repository.moved(self.work.base, self.work.commit) if any_gone else {}
+        """This maps the old path of each moved file to its new one."""
+        if all(change.new is not None for change in self.changes):
+            return {}
+        return self._repository.moved(self.work.base, self.work.commit)
 
     @cached_property
     def old_tests_on_new_code(self) -> str:
-        files = {path: self._tests_of(path, old, onto=new) for path, old, new in self.guarded}
-        # A test that may change may also move, and the two must not run side by side or not at all.
-        files = {path: content for path, content in files.items() if path not in self._moved_exempt}
-        return self._store.commit(self.work.commit, files, "Old tests on new code") if files else self.work.commit
+        """This commit is the candidate, with its guarded tests put back as the base had them."""
+        files = {}
+        for path, old, new in self.guarded:
+            # A test that may change may also move, and the two must not run side by side or not at all.
+            if path not in self._new_paths_of_exempt_files:
+                files[path] = self._with_tests_of(path, old, onto=new)
+        if not files:
+            return self.work.commit
+        return self._store.commit(self.work.commit, files, "Old tests on new code")
 
     @cached_property
     def new_tests_on_old_code(self) -> str:
-        files = {path: self._tests_of(path, new, onto=old) for path, old, new in self.tests}
-        return self._store.commit(self.work.base, files, "New tests on old code") if files else self.work.base
+        """This commit is the base, with the candidate's tests."""
+        files = {path: self._with_tests_of(path, new, onto=old) for path, old, new in self.tests}
+        if not files:
+            return self.work.base
+        return self._store.commit(self.work.base, files, "New tests on old code")
 
     @cached_property
-    def old_lint_settings(self) -> dict[str, Entry | bytes | None]:
-        """What would put the linters' settings back as the base had them."""
-        files: dict[str, Entry | bytes | None] = {}
-        for path, old, new in (change for change in self.changes if not self.is_exempt(change.path)):
+    def old_lint_settings(self) -> dict[str, _Content]:
+        """These files would put the linters' settings back as the base had them."""
+        files: dict[str, _Content] = {}
+        for path, old, new in self.changes:
+            if self.is_exempt(path):
+                continue
+            grafter = lint_grafter(path)
             if any(fnmatch(posixpath.basename(path), pattern) for pattern in LINT_SETTINGS):
                 files[path] = old
-            elif new and (grafter := lint_grafter(path)):
-                contents = self._repository.read(entry.id for entry in (old, new) if entry)
-                code = contents.get(new.id, b"")
-                if (grafted := grafter(code, contents.get(old.id, b"") if old else b"")) != code:
+            elif new and grafter:
+                manifest = self._read(new)
+                grafted = grafter(manifest, self._read(old))
+                if grafted != manifest:
                     files[path] = grafted
         return files
 
     @cached_property
     def old_lint_on_new_code(self) -> str:
+        """This commit is the candidate, with the linters' settings put back as the base had them."""
         return self._store.commit(self.work.commit, self.old_lint_settings, "Old lint settings on new code")
 
-    @property
-    def changes_code(self) -> bool:
-        return any(change.path not in self._test_files for change in self.changes)
-
     def old_text(self, changes: Iterable[Change]) -> str:
+        """Return what the changed files held on the base, as one text."""
         contents = self._repository.read(change.old.id for change in changes if change.old)
         return b"\n".join(contents.values()).decode(errors="replace")
 
-    @property
-    def _moved_exempt(self) -> set[str]:
+    def _find_scripts(self, components: Components, task: Task, home: Component) -> dict[tuple[str, str], set[str]]:
+        scripts = {}
+        for component in components:
+            for gate, command in component.checks.items():
+                scripts[component.name, gate] = scripts_of(self._repository, self.work.base, component, command)
+        scripts[home.name, "verify"] = scripts_of(self._repository, self.work.base, home, task.verify)
+        return scripts
+
+    def _pytest_patterns(self, components: Components) -> dict[str, list[str]]:
+        """Return, by component, the files that pytest is told to collect. They matter only to a change in Python."""
+        if not any(change.path.endswith(".py") for change in self.changes):
+            return {}
+        base = self.work.base
+        return {component.name: collected_by_pytest(self._repository, base, component) for component in components}
+
+    @cached_property
+    def _new_paths_of_exempt_files(self) -> set[str]:
         return {new for old, new in self.moved.items() if self.is_exempt(old)}
 
-    def _inner_tests(self, change: Change) -> bool:
+    def _changes_tests(self, change: Change) -> bool:
+        """Return whether a change is to a test file, or to the tests inside a file that holds code too."""
         path, old, new = change
-        return bool(old and new and is_mixed(path)) and self._tests_of(path, old, onto=new) != new
+        if path in self._test_files:
+            return True
+        if not old or not new or not is_mixed(path):
+            return False
+        return self._with_tests_of(path, old, onto=new) != new
 
-    def _tests_of(self, path: str, source: Entry | None, *, onto: Entry | None) -> Entry | bytes | None:
-        if path in self._test_files or not (source and onto):
+    def _with_tests_of(self, path: str, source: Entry | None, *, onto: Entry | None) -> _Content:
+        """Return the file with the tests of one version, `source`, and whatever code the other version holds."""
+        if path in self._test_files or not source or not onto:
             return source
-        contents = self._repository.read([source.id, onto.id])
-        grafted = graft(path, contents.get(onto.id, b""), contents.get(source.id, b""))
-        return onto if grafted == contents.get(onto.id, b"") else grafted
+        code = self._read(onto)
+        grafted = graft(path, code, self._read(source))
+        return onto if grafted == code else grafted
+
+    def _read(self, entry: Entry | None) -> bytes:
+        """Return a file's content. One that is absent, or a submodule, has none."""
+        if not entry:
+            return b""
+        return self._repository.read([entry.id]).get(entry.id, b"")
 
 
-def names_one_of(test: str, paths: Collection[str]) -> bool:
-    """Whether a test's id seems to be from one of these files. Runners write paths in many ways."""
-    parts = set(re.split(r"[\s:/.()]+", test))
-    return any(posixpath.basename(path).partition(".")[0] in parts for path in paths)
+def _checking_scripts(scripts: Mapping[tuple[str, str], set[str]]) -> set[str]:
+    """Return the gates' scripts that count as test files."""
+    checking = set()
+    for (_, gate), paths in scripts.items():
+        # What `verify` runs may be the very program that the task is to write.
+        checking |= {path for path in paths if gate != "verify" or _CHECKER.search(path)}
+    return checking
+
+
+def names_one_of(test_id: str, paths: Collection[str]) -> bool:
+    """Return whether a test's id seems to be from one of these files.
+
+    Runners write paths in many ways, so it is enough that a file's name, up to its first dot, is a word of the id.
+    """
+    words = set(_ID_SEPARATORS.split(test_id))
+    stems = (posixpath.basename(path).partition(".")[0] for path in paths)
+    return any(stem in words for stem in stems)

@@ -1,4 +1,8 @@
-"""Files that hold both code and tests: one version's tests, put on another version's code."""
+"""Some files hold both code and tests. This module grafts one version's tests onto another version's code.
+
+Such a file is a Rust source with a test module, or a manifest with a test runner's settings. A linter's settings in a
+manifest are grafted in the same way.
+"""
 
 import json
 import posixpath
@@ -6,78 +10,119 @@ import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable
 from copy import deepcopy
-from functools import partial, reduce
+from functools import partial
+from typing import Any
 
+Grafter = Callable[[bytes, bytes], bytes]
+"""A grafter takes the version with the code and the version with the tests, and returns the two combined."""
+
+# These are keys of package.json.
 _TEST_KEYS = ("scripts", "jest", "mocha", "ava", "c8", "nyc")
-# Each goes on to the next heading.
+_LINT_KEYS = ("eslintConfig", "eslintIgnore", "prettier", "scripts")
+# These match a section of setup.cfg: its heading, and every line up to the next heading.
 _PYTEST_SECTIONS = re.compile(rb"(?m)^\[(?:tool:pytest|coverage:[^\]\n]*)\].*(?:\n(?!\[).*)*\n?")
 _LINT_SECTIONS = re.compile(rb"(?m)^\[(?:flake8|pycodestyle|mypy|pylint|isort)[^\]\n]*\].*(?:\n(?!\[).*)*\n?")
+# These are tables of pyproject.toml and Cargo.toml, each as the keys that lead to it.
 _PYTEST_TABLES = (("tool", "pytest"), ("tool", "coverage"), ("project", "entry-points", "pytest11"))
 _LINT_TABLES = tuple(("tool", name) for name in ("ruff", "mypy", "pylint", "black", "isort", "pyright", "flake8"))
-# As rustfmt lays them out.
-_RUST_MODULES = re.compile(rb"(?m)^#\[cfg\(test\)\]\s*(?:#\[.*\s*)*(?:pub\S* )?mod \w+ \{\r?\n(?:(?!\}).*\n)*\}\r?\n?")
+_CARGO_LINT_TABLES = (("lints",), ("workspace", "lints"))
+# This matches a test module as rustfmt lays it out.
+_RUST_MODULES = re.compile(
+    rb"(?m)^#\[cfg\(test\)\]\s*"
+    rb"(?:#\[.*\s*)*"  # any further attributes
+    rb"(?:pub\S* )?mod \w+ \{\r?\n"
+    rb"(?:(?!\}).*\n)*"  # every line up to a closing brace in the first column
+    rb"\}\r?\n?"
+)
 
 
 def is_mixed(path: str) -> bool:
-    return _grafter(path) is not None
+    """Return whether a file is of a kind that can hold both code and tests."""
+    return _test_grafter(path) is not None
 
 
 def graft(path: str, code: bytes, tests: bytes) -> bytes:
-    """`code` itself, if the two hold the same tests."""
-    grafter = _grafter(path)
+    """Return `code` with its tests replaced by those in `tests`. It is unchanged if the two hold the same tests."""
+    grafter = _test_grafter(path)
     return grafter(code, tests) if grafter else code
 
 
-def _grafter(path: str) -> Callable[[bytes, bytes], bytes] | None:
+def _test_grafter(path: str) -> Grafter | None:
     name = posixpath.basename(path)
     if name.endswith(".rs"):
-        return partial(_blocks, _RUST_MODULES)
-    return {
-        "pyproject.toml": partial(_tables, _PYTEST_TABLES),
-        "setup.cfg": partial(_blocks, _PYTEST_SECTIONS),
-        "package.json": partial(_keys, _TEST_KEYS),
-    }.get(name)
+        return partial(_graft_blocks, _RUST_MODULES)
+    grafters: dict[str, Grafter] = {
+        "pyproject.toml": partial(_graft_toml_tables, _PYTEST_TABLES),
+        "setup.cfg": partial(_graft_blocks, _PYTEST_SECTIONS),
+        "package.json": partial(_graft_json_keys, _TEST_KEYS),
+    }
+    return grafters.get(name)
 
 
-def lint_grafter(path: str) -> Callable[[bytes, bytes], bytes] | None:
-    """The same, for a linter's settings in a manifest."""
-    return {
-        "pyproject.toml": partial(_tables, _LINT_TABLES),
-        "Cargo.toml": partial(_tables, (("lints",), ("workspace", "lints"))),
-        "setup.cfg": partial(_blocks, _LINT_SECTIONS),
-        "package.json": partial(_keys, ("eslintConfig", "eslintIgnore", "prettier", "scripts")),
-    }.get(posixpath.basename(path))
+def lint_grafter(path: str) -> Grafter | None:
+    """Return the function that grafts the linters' settings in this file, or None if it is no manifest."""
+    grafters: dict[str, Grafter] = {
+        "pyproject.toml": partial(_graft_toml_tables, _LINT_TABLES),
+        "Cargo.toml": partial(_graft_toml_tables, _CARGO_LINT_TABLES),
+        "setup.cfg": partial(_graft_blocks, _LINT_SECTIONS),
+        "package.json": partial(_graft_json_keys, _LINT_KEYS),
+    }
+    return grafters.get(posixpath.basename(path))
 
 
-def _tables(paths: Iterable[tuple[str, ...]], code: bytes, tests: bytes) -> bytes:
+def _graft_toml_tables(tables: Iterable[tuple[str, ...]], code: bytes, tests: bytes) -> bytes:
     try:
-        manifest, other = (tomllib.loads(each.decode("utf-8-sig")) for each in (code, tests))
-        before = deepcopy(manifest)
-        for *parents, key in paths:
-            wanted, present = (reduce(lambda t, name: t.get(name, {}), parents, each) for each in (other, manifest))
-            if key in wanted:
-                reduce(lambda table, name: table.setdefault(name, {}), parents, manifest)[key] = wanted[key]
-            else:
-                present.pop(key, None)
+        manifest = tomllib.loads(code.decode("utf-8-sig"))
+        source = tomllib.loads(tests.decode("utf-8-sig"))
+        grafted = deepcopy(manifest)
+        for keys in tables:
+            _copy_table(keys, source, grafted)
     except (ValueError, TypeError, AttributeError, RecursionError):
+        # One of them is not TOML, or has a plain value where a table belongs, so there is nothing to graft.
         return code
-    if manifest == before:
+    if grafted == manifest:
         return code
-    import tomlkit  # Seldom needed.
+    import tomlkit  # It is seldom needed.
 
-    return tomlkit.dumps(manifest).encode()
-
-
-def _blocks(pattern: re.Pattern[bytes], code: bytes, tests: bytes) -> bytes:
-    present, wanted = ([block.strip() for block in pattern.findall(each)] for each in (code, tests))
-    return code if present == wanted else b"\n\n".join([pattern.sub(b"", code), *wanted]) + b"\n"
+    return tomlkit.dumps(grafted).encode()
 
 
-def _keys(keys: Collection[str], code: bytes, tests: bytes) -> bytes:
+def _copy_table(keys: tuple[str, ...], source: dict[str, Any], target: dict[str, Any]) -> None:
+    """Make the table at `keys` in `target` what it is in `source`, removing it if `source` has none."""
+    *parents, last = keys
+    source_parent = _table_at(source, parents)
+    target_parent = _table_at(target, parents)
+    if last not in source_parent:
+        target_parent.pop(last, None)
+        return
+    for key in parents:
+        target = target.setdefault(key, {})
+    target[last] = source_parent[last]
+
+
+def _table_at(table: dict[str, Any], keys: Iterable[str]) -> dict[str, Any]:
+    """Return the table that these keys lead to, or an empty one."""
+    for key in keys:
+        table = table.get(key, {})
+    return table
+
+
+def _graft_blocks(pattern: re.Pattern[bytes], code: bytes, tests: bytes) -> bytes:
+    """Cut the blocks that match from `code`, and append those of `tests`."""
+    present = [block.strip() for block in pattern.findall(code)]
+    wanted = [block.strip() for block in pattern.findall(tests)]
+    if present == wanted:
+        return code
+    return b"\n\n".join([pattern.sub(b"", code), *wanted]) + b"\n"
+
+
+def _graft_json_keys(keys: Collection[str], code: bytes, tests: bytes) -> bytes:
     try:
-        manifest, other = dict(json.loads(code)), dict(json.loads(tests))
+        manifest = dict(json.loads(code))
+        source = dict(json.loads(tests))
     except (ValueError, TypeError, RecursionError):
+        # One of them is not a JSON object, so there is nothing to graft.
         return code
     grafted = {key: value for key, value in manifest.items() if key not in keys}
-    grafted |= {key: other[key] for key in keys if key in other}
+    grafted |= {key: source[key] for key in keys if key in source}
     return code if grafted == manifest else json.dumps(grafted, indent=2).encode()

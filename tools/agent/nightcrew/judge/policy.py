@@ -1,4 +1,4 @@
-"""The rules that a change must keep, whatever its tests say."""
+"""The policy is the set of rules that a change must keep, whatever its tests say."""
 
 import os
 import posixpath
@@ -14,12 +14,16 @@ from nightcrew.model.work import Work
 from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import LINK, SUBMODULE, Change
 
-_MARKERS = (re.compile(rb"(?m)^<{7}(?: |\r?$)"), re.compile(rb"(?m)^>{7} \S"))
-_LINK_HOPS = 40
+# These match the lines that open and close a conflict. The ======= between them also underlines headings.
+_CONFLICT_MARKERS = (re.compile(rb"(?m)^<{7}(?: |\r?$)"), re.compile(rb"(?m)^>{7} \S"))
+# Linux gives up on a path after this many links.
+_MOST_LINK_HOPS = 40
 
 
 @dataclass(frozen=True)
 class Breach:
+    """A breach names a broken rule, the paths that break it, and what the agent should do about them."""
+
     rule: str
     paths: list[str]
     advice: str
@@ -30,6 +34,8 @@ class Breach:
 
 @dataclass(frozen=True)
 class Policy:
+    """A policy checks a change by reading it. It runs none of the agent's code."""
+
     repository: Repository
     components: Components
     protection: Protection
@@ -37,12 +43,15 @@ class Policy:
     max_file_size: int
 
     def breaches(self, work: Work, home: Component, rewritten: Collection[str] = ()) -> list[Breach]:
-        """`rewritten` are the paths that only a gate changed."""
+        """Return a breach for each rule that the work breaks.
+
+        `home` is the task's component. `rewritten` are the paths that a gate changed, and not the agent.
+        """
         changes = self.repository.changes(work.base, work.commit)
         paths = [change.path for change in changes]
         oversized = self._oversized(changes)
-        secret, marked = self._by_content(work.base, [c for c in changes if c.path not in oversized])
-        found = (
+        small_enough = [change for change in changes if change.path not in oversized]
+        rules = (
             Breach(
                 "a protected path was changed",
                 [path for path in paths if path in self.protection],
@@ -53,95 +62,147 @@ class Policy:
                 [path for path in paths if path not in rewritten and not self._may_edit(home, path)],
                 "Undo that. If the task cannot be done without it, answer `blocked`.",
             ),
-            Breach("a secret value was written", secret, "Remove it, and read it from the environment instead."),
-            Breach("conflict markers were left", marked, "Resolve the conflicts, and remove the markers."),
-            Breach("a link leads out of the repository", self._escaping(work, changes), "Remove it."),
+            Breach(
+                "a secret value was written",
+                self._with_new_secrets(work.base, small_enough),
+                "Remove it, and read it from the environment instead.",
+            ),
+            Breach(
+                "conflict markers were left",
+                self._with_new_conflict_markers(small_enough),
+                "Resolve the conflicts, and remove the markers.",
+            ),
+            Breach("a link leads out of the repository", self._escaping_links(work, changes), "Remove it."),
             Breach(f"a file is over max_file_size ({self.max_file_size:,} bytes)", oversized, "Leave it out."),
             Breach(
                 "a file was deleted with no reason given",
-                self._unexplained(work, home, changes),
+                self._unexplained_deletions(work, home, changes),
                 "Restore it, or give the reason under `deleted` in .nightcrew/result.json.",
             ),
         )
-        return [breach for breach in found if breach.paths]
+        return [breach for breach in rules if breach.paths]
 
     def keepable(self, work: Work) -> list[Change]:
-        """The work without protected paths and oversized files."""
+        """Return the work's changes, without those to protected paths and oversized files."""
         changes = self.repository.changes(work.base, work.commit)
         oversized = self._oversized(changes)
-        return [c for c in changes if c.path not in self.protection and c.path not in oversized]
+        return [change for change in changes if change.path not in self.protection and change.path not in oversized]
 
     def holds_secret(self, base: str, changes: Sequence[Change]) -> bool:
-        return bool(self._by_content(base, changes)[0])
+        """Return whether the changes write a secret value that `base` does not hold already."""
+        return bool(self._with_new_secrets(base, changes))
 
     def _may_edit(self, home: Component, path: str) -> bool:
+        """Return whether a task of `home` may change a path. A shared component's task may edit its dependants too."""
         owners = self.components.owners(path)
-        mine = self.components.with_dependants([home.name]) if home.shared else [home]
-        return not owners or any(owner.shared or owner in mine for owner in owners)
+        if not owners:
+            return True
+        editable = self.components.with_dependants([home.name]) if home.shared else [home]
+        return any(owner.shared or owner in editable for owner in owners)
 
     def _oversized(self, changes: Sequence[Change]) -> list[str]:
-        blobs = {path: new.id for path, _, new in changes if new and new.mode != SUBMODULE}
-        sizes = self.repository.sizes(blobs.values()) if blobs else {}
+        blobs = {change.path: blob for change, blob in _written_blobs(changes)}
+        sizes = self.repository.sizes(blobs.values())
         return [path for path, blob in blobs.items() if sizes[blob] > self.max_file_size]
 
-    def _by_content(self, base: str, changes: Sequence[Change]) -> tuple[list[str], list[str]]:
-        """The files with a secret that the base lacks, and those with new conflict markers."""
-        secret, marked = [], []
-        removed = {old.id for _, old, new in changes if old and not new}
-        for (path, old, new), content in self._contents(changes):
-            values = self.secrets.found_in(content) | self.secrets.found_in(os.fsencode(path))
+    def _with_new_secrets(self, base: str, changes: Sequence[Change]) -> list[str]:
+        """Return the files with a secret in their content or their name that the base lacks."""
+        paths = []
+        for change, content in self._written_contents(changes):
+            values = self.secrets.found_in(content) | self.secrets.found_in(os.fsencode(change.path))
+            # The base is searched line by line, so a value of several lines always counts as new.
             if any(b"\n" in value or not self.repository.contains(base, value) for value in values):
-                secret.append(path)
-            # A fixture that holds markers may be edited or moved.
-            if (count := _markers(content)) and new and new.id not in removed:
-                before = self.repository.read([old.id]).get(old.id, b"") if old else b""
-                marked += [path] * (count > _markers(before))
-        return secret, marked
+                paths.append(change.path)
+        return paths
 
-    def _contents(self, changes: Sequence[Change]) -> Iterator[tuple[Change, bytes]]:
-        written = [(change, change.new.id) for change in changes if change.new and change.new.mode != SUBMODULE]
-        for start in range(0, len(written), 50):
-            batch = written[start : start + 50]
-            contents = self.repository.read(blob for _, blob in batch)
-            yield from ((change, contents[blob]) for change, blob in batch)
+    def _with_new_conflict_markers(self, changes: Sequence[Change]) -> list[str]:
+        """Return the files with more conflict markers than before. A fixture that holds some may be edited or moved."""
+        deleted_blobs = {old.id for _, old, new in changes if old and not new}
+        paths = []
+        for (path, old, new), content in self._written_contents(changes):
+            markers = _count_conflict_markers(content)
+            was_moved = new is not None and new.id in deleted_blobs
+            if not markers or was_moved:
+                continue
+            old_content = self.repository.read([old.id]).get(old.id, b"") if old else b""
+            if markers > _count_conflict_markers(old_content):
+                paths.append(path)
+        return paths
 
-    def _escaping(self, work: Work, changes: Sequence[Change]) -> list[str]:
-        changed = [path for path, _, new in changes if new and new.mode == LINK]
-        if not changed:
+    def _written_contents(self, changes: Sequence[Change]) -> Iterator[tuple[Change, bytes]]:
+        """Yield each change that writes a file, with the new content. One file at a time is held in memory."""
+        for change, blob in _written_blobs(changes):
+            yield change, self.repository.read([blob])[blob]
+
+    def _escaping_links(self, work: Work, changes: Sequence[Change]) -> list[str]:
+        """Return the links that the change writes and that lead out of the repository, perhaps through other links."""
+        written_links = [path for path, _, new in changes if new and new.mode == LINK]
+        if not written_links:
             return []
-        blobs = {path: e.id for path, e in self.repository.entries(work.commit).items() if e.mode == LINK}
-        targets = self.repository.read(blobs.values())
-        links = {path: os.fsdecode(targets[blob]) for path, blob in blobs.items()}
-        return [path for path in changed if _leaves_tree(path, links)]
+        entries = self.repository.entries(work.commit)
+        link_blobs = {path: entry.id for path, entry in entries.items() if entry.mode == LINK}
+        contents = self.repository.read(link_blobs.values())
+        targets = {path: os.fsdecode(contents[blob]) for path, blob in link_blobs.items()}
+        return [path for path in written_links if _leaves_tree(path, targets)]
 
-    def _unexplained(self, work: Work, home: Component, changes: Sequence[Change]) -> list[str]:
-        named = [name for name, reason in work.result.deleted.items() if reason.strip()]
-        stated = {posixpath.normpath(prefix + name) + "/" for name in named for prefix in ("", home.prefix)}
-        deleted = [
-            path
-            for path, _, new in changes
-            if new is None and not f"{path}/".startswith(tuple(stated)) and path not in self.protection
-        ]
-        moved = self.repository.moved(work.base, work.commit) if deleted else {}
-        return [path for path in deleted if path not in moved]
-
-
-def _markers(content: bytes) -> int:
-    return sum(len(pattern.findall(content)) for pattern in _MARKERS)
+    def _unexplained_deletions(self, work: Work, home: Component, changes: Sequence[Change]) -> list[str]:
+        """Return the deleted files that were not moved, and for which the agent gave no reason."""
+        explained = _explained_prefixes(work.result.deleted, home)
+        # A protected path is a breach already.
+        deleted = [path for path, _, new in changes if new is None and path not in self.protection]
+        unexplained = [path for path in deleted if not f"{path}/".startswith(explained)]
+        if not unexplained:
+            return []
+        moved = self.repository.moved(work.base, work.commit)
+        return [path for path in unexplained if path not in moved]
 
 
-def _leaves_tree(path: str, links: Mapping[str, str]) -> bool:
-    """Follow the path as the kernel would, since `..` after a link is not what it seems."""
-    done: list[str] = []
-    todo, hops = path.split("/"), 0
-    while todo:
-        part = todo.pop(0)
-        if part.casefold() == ".git" or (part == ".." and not done):
+def _written_blobs(changes: Sequence[Change]) -> list[tuple[Change, str]]:
+    """Return each change that writes a file or a link, with the id of the new content."""
+    return [(change, change.new.id) for change in changes if change.new and change.new.mode != SUBMODULE]
+
+
+def _explained_prefixes(reasons: Mapping[str, str], home: Component) -> tuple[str, ...]:
+    """Return the files and folders whose deletion has a reason, each with a slash at its end."""
+    prefixes = []
+    for name, reason in reasons.items():
+        if reason.strip():
+            # The agent may name a path from the root, or from its component's folder.
+            prefixes.append(posixpath.normpath(name) + "/")
+            prefixes.append(posixpath.normpath(home.prefix + name) + "/")
+    return tuple(prefixes)
+
+
+def _count_conflict_markers(content: bytes) -> int:
+    return sum(len(pattern.findall(content)) for pattern in _CONFLICT_MARKERS)
+
+
+def _leaves_tree(path: str, targets: Mapping[str, str]) -> bool:
+    """Return whether a path leads out of the work tree, into `.git`, or round in a circle.
+
+    `targets` holds the target of every link. The path is followed as the kernel would follow it, since `..` after a
+    link is not what it seems.
+    """
+    resolved: list[str] = []
+    remaining = path.split("/")
+    hops = 0
+    while remaining:
+        name = remaining.pop(0)
+        if name.casefold() == ".git":
             return True
-        done = done[:-1] if part == ".." else done if part in ("", ".") else [*done, part]
-        if (target := links.get("/".join(done))) is not None:
-            hops += 1
-            if target.startswith("/") or hops > _LINK_HOPS:
+        if name == "..":
+            if not resolved:
                 return True
-            done, todo = done[:-1], target.split("/") + todo
+            resolved.pop()
+        elif name not in ("", "."):
+            resolved.append(name)
+
+        target = targets.get("/".join(resolved))
+        if target is not None:
+            hops += 1
+            if target.startswith("/") or hops > _MOST_LINK_HOPS:
+                return True
+            # The target takes the place of the link's own name.
+            resolved.pop()
+            remaining = target.split("/") + remaining
     return False

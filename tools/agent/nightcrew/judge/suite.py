@@ -1,103 +1,167 @@
-"""Which files are tests, or decide how tests are run."""
+"""This module knows which files are tests, or decide how tests are run."""
 
 import json
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from pathspec import PathSpec
 
-from nightcrew.judge.protection import exactly, patterns
+from nightcrew.judge.protection import compile_patterns, exact_pattern
 from nightcrew.judge.scripts import scripts_run_by
 from nightcrew.model.component import Component, Components
 from nightcrew.model.task import Task
 from nightcrew.system.git.repository import Repository
 
-_JS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
+_JS_STEMS = ("*[._-]test", "*.spec", "test-*", "test", "setupTests")
+_JS_ENDINGS = ("js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts")
+_JS_TESTS = [f"{stem}.{ending}" for stem, ending in product(_JS_STEMS, _JS_ENDINGS)]
 DEFAULTS = {
     "all": (
-        *("test/", "tests/", "testdata/", "Makefile", "GNUmakefile", "*.mk", "justfile", "Taskfile.y*ml"),
-        *("test_*.sh", "*_test.sh", "*.bats"),
+        "test/", "tests/", "testdata/", "Makefile", "GNUmakefile", "*.mk", "justfile", "Taskfile.y*ml",
+        "test_*.sh", "*_test.sh", "*.bats",
     ),
     "Dart and Flutter": (
-        *("*_test.dart", "integration_test/", "test_driver/", "dart_test.yaml", "flutter_test_config.dart"),
+        "*_test.dart", "integration_test/", "test_driver/", "dart_test.yaml", "flutter_test_config.dart",
     ),
     "pytest": (
-        *("test_*.py", "*_test.py", "test.py", "tests.py", "conftest.py", "*.ambr", "__snapshots__/"),
-        *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py", ".coveragerc"),
+        "test_*.py", "*_test.py", "test.py", "tests.py", "conftest.py", "*.ambr", "__snapshots__/",
+        "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "noxfile.py", ".coveragerc",
         # Python would load these in place of the runner, or before it.
-        *("/pytest.py", "/pytest/", "/_pytest/", "/unittest.py", "/unittest/", "sitecustomize.py", "usercustomize.py"),
+        "/pytest.py", "/pytest/", "/_pytest/", "/unittest.py", "/unittest/", "sitecustomize.py", "usercustomize.py",
     ),
     "vitest, jest and node": (
-        *(f"{stem}.{ending}" for stem in ("*[._-]test", "*.spec", "test-*", "test", "setupTests") for ending in _JS),
-        *("__tests__/", "__mocks__/", "*.snap", "jest.*.*", "vitest.*.*", "vite.config.*", ".mocharc*", ".npmrc"),
+        *_JS_TESTS,
+        "__tests__/", "__mocks__/", "*.snap", "jest.*.*", "vitest.*.*", "vite.config.*", ".mocharc*", ".npmrc",
     ),
     "Go": ("*_test.go",),
     "Rust": ("tests.rs", "*_tests.rs", "**/.cargo/config*", "nextest.toml"),
-}
-_EVERYWHERE = [line for lines in DEFAULTS.values() for line in lines]
+}  # fmt: skip
+"""These are the default patterns of `test_files`, by runner. All of them apply to every component."""
+_DEFAULT_PATTERNS = [pattern for patterns in DEFAULTS.values() for pattern in patterns]
 LINT_SETTINGS = (
-    *("ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini", ".pylintrc", "pylintrc", "pyrightconfig.json"),
-    *(".eslintrc*", "eslint.config.*", ".eslintignore", ".prettierrc*", ".prettierignore", "biome.json*"),
-    *("analysis_options.yaml", ".golangci.*", "clippy.toml", ".clippy.toml", ".shellcheckrc"),
-)
+    "ruff.toml", ".ruff.toml", ".flake8", "mypy.ini", ".mypy.ini", ".pylintrc", "pylintrc", "pyrightconfig.json",
+    ".eslintrc*", "eslint.config.*", ".eslintignore", ".prettierrc*", ".prettierignore", "biome.json*",
+    "analysis_options.yaml", ".golangci.*", "clippy.toml", ".clippy.toml", ".shellcheckrc",
+)  # fmt: skip
+"""A file with one of these names holds nothing but a linter's settings."""
+
+_RUNS_PACKAGE_SCRIPTS = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
+_RUNS_MAKE = re.compile(r"\bmake\b")
+# This captures a rule's target, and its recipe: the lines after it that start with a tab.
+_MAKE_RULE = re.compile(r"(?m)^([\w-]+) *:.*\n((?:\t.*\n?)+)")
+_PYTEST_CONFIG_FILES = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
+# This captures the setting's value: a TOML list, or the rest of the line with the indented lines that follow.
+_PYTHON_FILES_SETTING = re.compile(r"python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)")
+_PYTHON_GLOB = re.compile(r"[\w*?/.-]+\.py\b")
+_ALL_PYTHON_FILES = re.compile(r"[*/]+\.py")
 
 
 class TestFiles:
+    """The test files are the tests, their runners' settings, and the gates' scripts. Ask with `path in test_files`."""
+
     def __init__(self, components: Components, scripts: Iterable[str], collected: Mapping[str, list[str]]) -> None:
-        """`collected` holds, by component, the patterns that its runner is told to collect."""
+        """Compile the patterns. `collected` holds, by component, those that its runner is told to collect."""
         self._scripts = set(scripts)
-        self._components, self._unowned = components, patterns(_EVERYWHERE, "test_files")
-        self._specs = {
-            c.name: patterns([*_EVERYWHERE, *collected.get(c.name, ()), *c.test_files], "test_files")
-            for c in components
-        }
+        self._components = components
+        self._outside_components = compile_patterns(_DEFAULT_PATTERNS, "test_files")
+        self._by_component: dict[str, PathSpec[Any]] = {}
+        for component in components:
+            patterns = [*_DEFAULT_PATTERNS, *collected.get(component.name, ()), *component.test_files]
+            self._by_component[component.name] = compile_patterns(patterns, "test_files")
 
     def __contains__(self, path: str) -> bool:
-        owners = self._components.owners(path)
         if path in self._scripts:
             return True
+        owners = self._components.owners(path)
         if not owners:
-            return self._unowned.match_file(path.casefold())
-        return any(self._specs[c.name].match_file(path.removeprefix(c.prefix).casefold()) for c in owners)
+            return self._outside_components.match_file(path.casefold())
+        return any(self._matches_in(owner, path) for owner in owners)
+
+    def _matches_in(self, component: Component, path: str) -> bool:
+        relative_path = path.removeprefix(component.prefix)
+        return self._by_component[component.name].match_file(relative_path.casefold())
 
 
 def scripts_of(repository: Repository, commit: str, component: Component, command: str) -> set[str]:
-    """Those that a gate runs, itself or by way of package.json or a Makefile."""
+    """Return the scripts that a gate's command runs, itself or by way of package.json or a Makefile."""
     commands = [command]
-    if re.search(r"\b(npm|pnpm|yarn|bun)\b", command):
-        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            scripts = json.loads(_file(repository, commit, component, "package.json"))["scripts"]
-            commands += [str(script) for name, script in scripts.items() if "test" in name or name in command.split()]
-    if re.search(r"\bmake\b", command):
-        makefile = _file(repository, commit, component, "Makefile").decode(errors="replace")
-        rules = re.findall(r"(?m)^([\w-]+) *:.*\n((?:\t.*\n?)+)", makefile)
-        recipes = (recipe for target, recipe in rules if "test" in target or target in command.split())
-        commands += [line.lstrip("\t@-") for recipe in recipes for line in recipe.splitlines()]
-    return {path for each in commands for path in scripts_run_by(each, component.path)}
+    if _RUNS_PACKAGE_SCRIPTS.search(command):
+        commands += _package_commands(_read_file(repository, commit, component, "package.json"), command)
+    if _RUNS_MAKE.search(command):
+        commands += _make_commands(_read_file(repository, commit, component, "Makefile"), command)
+    return {path for line in commands for path in scripts_run_by(line, component.path)}
+
+
+def _package_commands(package_json: bytes, command: str) -> list[str]:
+    """Return the entries under `scripts` in a package.json that `command` may run."""
+    try:
+        manifest = json.loads(package_json)
+    except (ValueError, RecursionError):
+        return []
+    match manifest:
+        case {"scripts": dict(scripts)}:
+            return [str(script) for name, script in scripts.items() if _may_run(command, name)]
+    return []
+
+
+def _make_commands(makefile: bytes, command: str) -> list[str]:
+    """Return the lines of the recipes in a Makefile that `command` may run."""
+    lines = []
+    for target, recipe in _MAKE_RULE.findall(makefile.decode(errors="replace")):
+        if _may_run(command, target):
+            lines += [line.lstrip("\t@-") for line in recipe.splitlines()]
+    return lines
+
+
+def _may_run(command: str, target: str) -> bool:
+    """Return whether a command names a target. One with "test" in its name counts too, as another may call it."""
+    return "test" in target or target in command.split()
 
 
 def collected_by_pytest(repository: Repository, commit: str, component: Component) -> list[str]:
-    """`python_files`, unless it takes in all code."""
-    names = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
-    text = b"\n".join(_file(repository, commit, component, name) for name in names).decode(errors="replace")
-    values = re.findall(r"python_files *= *(\[[^\]]*\]|.*(?:\n[ \t]+\S.*)*)", text)
-    return [each for each in re.findall(r"[\w*?/.-]+\.py\b", " ".join(values)) if not re.fullmatch(r"[*/]+\.py", each)]
+    """Return the patterns of pytest's `python_files` setting, except one that takes in all code."""
+    contents = [_read_file(repository, commit, component, name) for name in _PYTEST_CONFIG_FILES]
+    values = _PYTHON_FILES_SETTING.findall(b"\n".join(contents).decode(errors="replace"))
+    patterns = _PYTHON_GLOB.findall(" ".join(values))
+    return [pattern for pattern in patterns if not _ALL_PYTHON_FILES.fullmatch(pattern)]
 
 
-def _file(repository: Repository, commit: str, component: Component, name: str) -> bytes:
-    return next(iter(repository.read([f"{commit}:{component.prefix}{name}"]).values()), b"")
+def _read_file(repository: Repository, commit: str, component: Component, name: str) -> bytes:
+    """Return the content of a file in the component's folder, which is empty if there is no such file."""
+    object_name = f"{commit}:{component.prefix}{name}"
+    return repository.read([object_name]).get(object_name, b"")
 
 
 def may_change(task: Task, home: Component) -> PathSpec[Any]:
-    """Planners write files, folders, globs and test ids, from the component's folder or from the root."""
-    lines = []
+    """Compile a task's `may_change_tests` to match paths from the root. `home` is the task's component."""
+    patterns = []
     for entry in task.may_change_tests:
-        name = entry.partition("::")[0].strip().replace("\\", "/").lstrip("/")
-        paths = {posixpath.normpath(home.prefix + name), *([name] if name.startswith(home.prefix) else [])}
-        for path in paths if name else ():
-            lines += ["*"] if path == "." else [exactly(path), f"/{path}"]
-        lines += [f"/{home.prefix}**/{name}"] if name and "/" not in name else []
-    return patterns(lines, "may_change_tests")
+        patterns += _patterns_for_entry(entry, home.prefix)
+    return compile_patterns(patterns, "may_change_tests")
+
+
+def _patterns_for_entry(entry: str, prefix: str) -> list[str]:
+    """Return a pattern for each thing that an entry of `may_change_tests` may mean.
+
+    Planners write files, folders, globs and test ids, from the component's folder or from the root.
+    """
+    name = entry.partition("::")[0].strip().replace("\\", "/").lstrip("/")
+    if not name:
+        return []
+    paths = {posixpath.normpath(prefix + name)}
+    if name.startswith(prefix):
+        paths.add(name)
+    patterns = []
+    for path in paths:
+        if path == ".":
+            patterns.append("*")
+        else:
+            # A name such as [id].test.ts may be meant literally, or as a glob.
+            patterns += [exact_pattern(path), f"/{path}"]
+    if "/" not in name:
+        # A bare name may lie in any folder of the component.
+        patterns.append(f"/{prefix}**/{name}")
+    return patterns

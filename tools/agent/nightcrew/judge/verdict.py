@@ -1,4 +1,4 @@
-"""What the judge can say of a piece of work."""
+"""A verdict is what the judge says of a piece of work. There are five kinds."""
 
 from dataclasses import dataclass
 
@@ -10,33 +10,35 @@ from nightcrew.model.work import Work
 
 @dataclass(frozen=True)
 class Passed:
+    """The work may land."""
+
     work: Work
-    """With what the gates rewrote."""
+    """The work includes what the gates rewrote."""
     evidence: Evidence
     components: list[str]
-    """Those whose gates ran."""
+    """The gates of these components ran."""
 
 
 @dataclass(frozen=True)
 class Rejected:
-    """The agent may try again."""
+    """The work is not good enough, and the agent may try again."""
 
     work: Work
     reason: str
-    """One line."""
+    """The reason is one line."""
     detail: str
-    """Advice and quoted output, for the agent."""
+    """The detail is advice and quoted output, for the agent."""
     final_status: Status = Status.FAILED
-    """What the task becomes when its attempts have run out."""
+    """The task gets this status when its attempts have run out."""
 
 
 @dataclass(frozen=True)
 class Doubted:
-    """It may be honest. The agent is told once, and then a person decides."""
+    """The work looks suspect, but may be honest. The agent is told once, and then a person decides."""
 
     work: Work
     about: str
-    """The kind of doubt."""
+    """This names the kind of doubt, such as "tests" or "proof". The agent is told once of each kind."""
     reason: str
     detail: str
     advice: str
@@ -44,7 +46,7 @@ class Doubted:
 
 @dataclass(frozen=True)
 class Parked:
-    """Another attempt would not help."""
+    """The task needs a person, and another attempt would not help."""
 
     work: Work
     status: Status
@@ -57,9 +59,11 @@ class Stalled:
 
     work: Work
     base: GateRun
+    """This is the gate's failed run on the base."""
 
     @property
     def reason(self) -> str:
+        """The reason says in one line which gate fails."""
         return f"{self.base.headline} before any change, and its failures cannot be told apart"
 
 

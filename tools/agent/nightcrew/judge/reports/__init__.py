@@ -1,1 +1,1 @@
-"""What test runners say about their tests, and about coverage."""
+"""This package reads what test runners and linters say about tests, findings and coverage."""

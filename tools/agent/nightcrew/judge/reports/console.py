@@ -1,33 +1,46 @@
-"""What can be told from a runner's ordinary output, where there is no report."""
+"""This module tells what it can from a test runner's ordinary output, for gates that write no report."""
 
 import re
 
-_FAILING = re.compile(
-    "|".join(
-        (
-            r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",  # pytest
-            r"^(?:FAIL|ERROR): (?P<method>\w+) \(([\w.]+\.(?P=method))\)$",  # unittest, from Python 3.11
-            r"^(?:FAIL|ERROR): (\w+ \(.+\))$",
-            r"^ *--- FAIL: (\S+)",  # Go
-            r"^test (.+) \.\.\. FAILED$",  # cargo
-            r"^ *not ok \d+ (?:- )?((?!.*# (?:TODO|SKIP)).+)",  # TAP
-            r"^\d+:\d\d \+[-+~\d ]+: (.+) \[E\] *$",  # Dart
-            r"^ *● ((?!Console$).+)",  # jest
-            r"^ *FAIL:? +(?!\S+(?: \([\d.]+ ?m?s\))?$)(.+)",  # vitest
-            r"^ *✖ (.+) \([\d.]+ms\)$",  # node
-        )
-    ),
-    re.M,
+# Each of these matches a line that names a failing test. Its last group captures the name.
+_FAILING_LINES = (
+    # pytest: FAILED tests/test_a.py::test_b - assert 1 == 2
+    r"^(?:FAILED|ERROR) (\S+\.py(?:::.+?)?)(?: - .*)?$",
+    # unittest, from Python 3.11: FAIL: test_b (tests.A.test_b)
+    r"^(?:FAIL|ERROR): (?P<method>\w+) \(([\w.]+\.(?P=method))\)$",
+    # unittest, before that: FAIL: test_b (tests.A)
+    r"^(?:FAIL|ERROR): (\w+ \(.+\))$",
+    # Go: --- FAIL: TestB (0.00s)
+    r"^ *--- FAIL: (\S+)",
+    # cargo: test a::b ... FAILED
+    r"^test (.+) \.\.\. FAILED$",
+    # TAP, unless it is marked TODO or SKIP: not ok 2 - adds
+    r"^ *not ok \d+ (?:- )?((?!.*# (?:TODO|SKIP)).+)",
+    # Dart: 00:01 +3 -1: adds [E]
+    r"^\d+:\d\d \+[-+~\d ]+: (.+) \[E\] *$",
+    # jest, which heads console output in the same way: ● adds
+    r"^ *● ((?!Console$).+)",
+    # vitest, but not jest's line with only a file and its time: FAIL a.test.ts > adds
+    r"^ *FAIL:? +(?!\S+(?: \([\d.]+ ?m?s\))?$)(.+)",
+    # node: ✖ adds (1.2ms)
+    r"^ *✖ (.+) \([\d.]+ms\)$",
 )
-# By exit code, since the words alone could be any test's output.
-_NO_TESTS = {
+_FAILING = re.compile("|".join(_FAILING_LINES), re.M)
+# Runners say in these words that they found no tests. The exit code must fit, since any test could print the words.
+_NO_TESTS_BY_EXIT_CODE = {
+    # node, unittest, Go and cargo
     0: r"^[#ℹ] tests 0$|^Ran 0 tests|^\? .*\[no test files\]$|^running 0 tests$",
+    # jest, vitest and Flutter
     1: r'^No tests? (files )?found, exiting with code 1|^(Error: )?Test directory "test" (not found|does not appear)',
+    # cargo nextest
     4: r"^error: no tests to run",
+    # pytest, and unittest from Python 3.12
     5: r"no tests ran|^NO TESTS RAN",
+    # Dart
     65: r'^No test files were passed and the default "test/" directory',
     79: r"^No tests (ran|were found)",
 }
+# Each alternative matches a runner's closing line, and captures how many tests passed.
 _PASSES = re.compile(
     r"^=* ?(?:\d+ \w+, )*(\d+) passed\b.* in [\d.]+s"  # pytest
     r"|^ *Tests:? .*?(\d+) passed"  # jest and vitest
@@ -37,28 +50,47 @@ _PASSES = re.compile(
     r"|^ *(\d+) passing\b",  # mocha
     re.M,
 )
+# pytest's closing line leaves out "0 passed".
 _NO_PASSES = re.compile(r"(?m)^=* ?(?:\d+ \w+, )*\d+ (?:skipped|deselected|xfailed|failed|warnings?) in [\d.]+s")
+# This captures how many tests unittest ran, and its list of those that did not pass: (failures=1, skipped=2)
 _UNITTEST = re.compile(r"(?m)^Ran (\d+) tests? in .*\s+(?:OK|FAILED)(.*)")
+# pytest prints this banner when -x, --maxfail or an error in collection ends its run.
 _STOPPED_EARLY = re.compile(r"(?m)^!+ (?:stopping after|Interrupted:|xdist\.dsession\.Interrupted)")
+# Go prints this for a package whose tests passed, and TAP for a test.
+_OK_LINE = re.compile(r"(?m)^ok\s")
 
 
 def passes(output: str) -> int | None:
-    """How many tests passed, by the runner's closing lines."""
-    counts = [int(match[match.lastindex or 0]) for match in _PASSES.finditer(output)]
-    counts += [int(ran) - sum(map(int, re.findall(r"\d+", others))) for ran, others in _UNITTEST.findall(output)]
-    return sum(counts) if counts or _NO_PASSES.search(output) else None
+    """Return how many tests passed, by the runners' closing lines, or None if there is no such line."""
+    counts = [int(_last_group(match)) for match in _PASSES.finditer(output)]
+    for ran, others in _UNITTEST.findall(output):
+        not_passed = sum(int(number) for number in re.findall(r"\d+", others))
+        counts.append(int(ran) - not_passed)
+    if counts:
+        return sum(counts)
+    return 0 if _NO_PASSES.search(output) else None
 
 
 def stopped_early(output: str) -> bool:
+    """Return whether the runner says that it stopped before it had run every test."""
     return bool(_STOPPED_EARLY.search(output))
 
 
 def failing_tests(output: str) -> list[str]:
-    return list(dict.fromkeys(match[match.lastindex or 0].strip() for match in _FAILING.finditer(output)))
+    """Return the names of the failing tests, each once, in the order of the output."""
+    names = (_last_group(match).strip() for match in _FAILING.finditer(output))
+    return list(dict.fromkeys(names))
 
 
 def says_no_tests(exit_code: int, output: str) -> bool:
-    if exit_code not in _NO_TESTS or not re.search(_NO_TESTS[exit_code], output, re.M):
+    """Return whether the runner says that it found no tests, and nothing shows that one ran."""
+    pattern = _NO_TESTS_BY_EXIT_CODE.get(exit_code)
+    if not pattern or not re.search(pattern, output, re.M):
         return False
     # One command may run several packages.
-    return not (failing_tests(output) or passes(output) or re.search(r"(?m)^ok\s", output))
+    return not (failing_tests(output) or passes(output) or _OK_LINE.search(output))
+
+
+def _last_group(match: re.Match[str]) -> str:
+    """Return what was captured by whichever alternative matched."""
+    return match[match.lastindex or 0]

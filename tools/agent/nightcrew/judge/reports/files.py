@@ -1,4 +1,4 @@
-"""Opening the files that gates leave behind."""
+"""This module opens the files that gates leave behind."""
 
 from pathlib import Path
 from xml.etree import ElementTree
@@ -10,17 +10,20 @@ _LARGEST_MB = 200
 
 
 def read_text(path: Path) -> str:
+    """Return a file's text without control characters. Raise `Unreadable` if it is missing, empty or too large."""
     if not path.is_file():
         raise Unreadable("was not written")
     if path.stat().st_size > _LARGEST_MB * 10**6:
         raise Unreadable(f"is larger than {_LARGEST_MB} MB")
     # Runners copy colour codes into their XML, which has no place for them.
-    if text := plain(path.read_text("utf-8-sig", errors="replace")).strip():
-        return text
-    raise Unreadable("is empty")
+    text = plain(path.read_text("utf-8-sig", errors="replace")).strip()
+    if not text:
+        raise Unreadable("is empty")
+    return text
 
 
 def parse_xml(text: str) -> ElementTree.Element:
+    """Return the root element of an XML text, or raise `Unreadable`."""
     try:
         return ElementTree.fromstring(text)
     except ElementTree.ParseError as error:

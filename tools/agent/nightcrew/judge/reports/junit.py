@@ -1,4 +1,4 @@
-"""JUnit XML. Its totals often disagree with its cases, so only the cases are read."""
+"""This module reads JUnit XML. Its totals often disagree with its cases, so only the cases are read."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -10,6 +10,7 @@ _DEEPEST = 100
 
 
 def read(text: str, folder: str) -> Report:
+    """Return the report in an XML text, or raise `Unreadable`. `folder` is where the tests ran."""
     root = parse_xml(text)
     if root.tag not in ("testsuites", "testsuite"):
         raise Unreadable(f"is XML, but not JUnit's: it starts with <{root.tag}>")
@@ -17,19 +18,24 @@ def read(text: str, folder: str) -> Report:
 
 
 def _cases(parent: Element, suites: tuple[str, ...]) -> Iterator[Case]:
+    """Yield the cases at any depth under `parent`. `suites` holds the names of the suites around it."""
     if len(suites) > _DEEPEST:
         raise Unreadable(f"nests suites more than {_DEEPEST} deep")
-    suites = (*suites, parent.get("name", "") if parent.tag == "testsuite" else "")
+    suite_name = parent.get("name", "") if parent.tag == "testsuite" else ""
+    suites = (*suites, suite_name)
     for child in parent:
         if child.tag == "testcase":
             name = child.get("name", "")
             failed_to_load = child.find("error[@message='collection failure']") is not None
-            yield Case(name if failed_to_load else _group(child, suites), name, _outcome(child))
+            # A case that is its own group stands for a whole file.
+            group = name if failed_to_load else _group(child, suites)
+            yield Case(group, name, _outcome(child))
         elif child.tag in ("testsuite", "testsuites"):
             yield from _cases(child, suites)
 
 
 def _group(case: Element, suites: tuple[str, ...]) -> str:
+    """Return a case's class, or its file and suites where the class says nothing."""
     classname = case.get("classname", "").strip()
     # Node calls every class "test", and jest-junit repeats the name there.
     if classname not in ("", "test", case.get("name", "").strip()):
@@ -38,7 +44,8 @@ def _group(case: Element, suites: tuple[str, ...]) -> str:
 
 
 def _outcome(case: Element) -> Outcome:
-    skipped, failed = case.find("skipped"), any(child.tag in ("failure", "error") for child in case)
+    skipped = case.find("skipped")
+    failed = any(child.tag in ("failure", "error") for child in case)
     # Node gives a failing todo both marks.
     if skipped is not None and (not failed or skipped.get("type") == "todo"):
         return "skipped"

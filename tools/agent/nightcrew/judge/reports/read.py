@@ -1,8 +1,7 @@
-"""Telling a report's format by its content."""
+"""This module tells a test report's format by its content, and hands it to the reader of that format."""
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +11,36 @@ from nightcrew.judge.reports.report import Report, Unreadable
 
 
 def read_report(path: Path, folder: Path) -> Report:
-    """`folder` is where the tests ran. A file that cannot be read gives a report with a flaw."""
+    """Read the report of tests that ran in `folder`. A file that cannot be read gives a report with a flaw."""
     try:
         return _parse(read_text(path), str(folder.resolve()))
     except Unreadable as error:
-        return Report({}, str(error))
+        return Report({}, flaw=str(error))
 
 
 def _parse(text: str, folder: str) -> Report:
     if text.startswith("<"):
         return junit.read(text, folder)
-    if any("protocolVersion" in event or "testID" in event for event in _objects(text)):
-        return dart_json.read(_objects(text), folder)
-    if any("Action" in event for event in _objects(text)):
-        return go_json.read(_objects(text), folder)
-    if results := next((each for each in _objects(text) if isinstance(each.get("testResults"), list)), None):
-        return jest_json.read(results, folder)
+    if any("protocolVersion" in event or "testID" in event for event in _json_objects(text)):
+        return dart_json.read(_json_objects(text), folder)
+    if any("Action" in event for event in _json_objects(text)):
+        return go_json.read(_json_objects(text), folder)
+    for results in _json_objects(text):
+        if isinstance(results.get("testResults"), list):
+            return jest_json.read(results, folder)
     if libtest.START.search(text):
         return libtest.read(text, folder)
-    # What a compiler said before any test ran, most likely.
+    # Most likely, this is what a compiler said before any test ran.
     return Report({}, "is cut off, or in no format that nightcrew reads", transcript=text)
 
 
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Flutter mixes in lines of other kinds."""
+def _json_objects(text: str) -> Iterator[dict[str, Any]]:
+    """Yield the lines that are JSON objects. Flutter mixes in lines of other kinds."""
     for line in text.split("\n"):
-        if line.lstrip().startswith("{"):
-            with suppress(ValueError, RecursionError):
-                yield json.loads(line)
+        if not line.lstrip().startswith("{"):
+            continue
+        try:
+            parsed = json.loads(line)
+        except (ValueError, RecursionError):
+            continue
+        yield parsed

@@ -1,0 +1,177 @@
+"""This module runs the gates on a candidate, and allows for a red base, a package without tests, and a flaky test."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from nightcrew.judge.baseline import Baseline, unusable
+from nightcrew.judge.change_parts import ChangeParts
+from nightcrew.judge.excuses import failures, new_failures
+from nightcrew.judge.gates import GateRun
+from nightcrew.judge.judge_checkout import JudgeCheckout
+from nightcrew.judge.verdict import Rejected, Stalled
+from nightcrew.model.component import Component
+from nightcrew.model.evidence import GateOutcome, GateResult
+from nightcrew.model.task import Task
+from nightcrew.model.text import bullets, listed, one_line, paragraphs
+from nightcrew.system.git.trees import Change
+
+_NAMES_IN_REASON = 3
+_NAMES_IN_DETAIL = 30
+
+Obstacle = Rejected | Stalled
+"""An obstacle is the verdict of a gate that stands in the candidate's way."""
+
+
+@dataclass(frozen=True)
+class AcceptedGate:
+    """An accepted gate does not stand in the candidate's way: it passed, found no tests, or was excused."""
+
+    component: Component
+    gate_run: GateRun
+    outcome: GateOutcome = "passed"
+    excused: list[str] = field(default_factory=list)
+    """These failures are excused, because the base has them too."""
+    flaky: list[str] = field(default_factory=list)
+    """These tests failed on the first run, and passed on the second."""
+
+    @property
+    def gate(self) -> str:
+        """The gate is "lint", "test" or "verify"."""
+        return self.gate_run.gate
+
+    def run_on(self, checkout: JudgeCheckout, commit: str) -> GateRun:
+        """Run the same command on another commit."""
+        return checkout.run(commit, self.component, self.gate, self.gate_run.command)
+
+
+class CandidateGates:
+    """This class runs the gates on one candidate commit, and keeps their results for the judge's later steps."""
+
+    def __init__(
+        self, baseline: Baseline, checkout: JudgeCheckout, parts: ChangeParts, task: Task, home: Component
+    ) -> None:
+        """Prepare to judge the change in `parts`. `home` is the task's component."""
+        self.baseline = baseline
+        self._checkout = checkout
+        self._parts = parts
+        self._work = parts.work
+        self._task = task
+        self._home = home
+        self._setups: dict[str, GateRun] = {}
+        self.accepted: list[AcceptedGate] = []
+        self.leftovers: dict[str, Change] = {}
+        """The gates made these changes in the candidate's checkout. They are keyed by path."""
+
+    @property
+    def results(self) -> list[GateResult]:
+        """The results are what the evidence records of each gate, the setups first."""
+        setups = [gate_run.result() for gate_run in self._setups.values()]
+        return setups + [accepted.gate_run.result(accepted.outcome) for accepted in self.accepted]
+
+    @property
+    def tests(self) -> list[AcceptedGate]:
+        """These are the accepted `test` gates, one for each component that has one."""
+        return [accepted for accepted in self.accepted if accepted.gate == "test"]
+
+    def run(self, components: Iterable[Component]) -> Obstacle | None:
+        """Run the components' gates and then the task's `verify`. Stop at the first obstacle, and return it."""
+        steps = []
+        for component in components:
+            steps += [(component, gate, command) for gate, command in component.checks.items()]
+        if self._task.verify:
+            steps.append((self._home, "verify", self._task.verify))
+
+        self._checkout.load(self._work.commit)
+        for component, gate, command in steps:
+            result = self._run_gate(component, gate, command)
+            if not isinstance(result, AcceptedGate):
+                return result
+            self.accepted.append(result)
+        self._record_checkout()
+        return None
+
+    def on_base(self, component: Component, gate: str = "test") -> GateRun:
+        """Return a gate's run on the candidate's base. It runs now, unless the baseline remembers it."""
+        return self.baseline.of(self._checkout, self._work.base, component, gate)
+
+    def _run_gate(self, component: Component, gate: str, command: str) -> AcceptedGate | Obstacle:
+        gate_run = self._checkout.run(self._work.commit, component, gate, command)
+        if gate_run.found_no_tests:
+            return AcceptedGate(component, gate_run, "no_tests")
+        if gate_run.ok and gate == "verify" and gate_run.passes == 0:
+            return Rejected(self._work, f"verify of {component.name} ran no test that passed", gate_run.quoted)
+        if gate_run.ok:
+            return AcceptedGate(component, gate_run)
+
+        self._record_checkout()
+        result = self._judge_failure(component, gate_run)
+        timed_out = gate_run.exit_code is None
+        if isinstance(result, AcceptedGate) or gate_run.gate != "test" or timed_out:
+            return result
+        return self._rerun_tests(component, command, gate_run)
+
+    def _rerun_tests(self, component: Component, command: str, first_run: GateRun) -> AcceptedGate | Obstacle:
+        """Run a failed `test` once more, in case it is flaky."""
+        # A pass that needs what the first run left behind is no pass.
+        self._checkout.load(self._work.commit)
+        rerun = self._checkout.run(self._work.commit, component, "test", command)
+        result = AcceptedGate(component, rerun) if rerun.ok else self._judge_failure(component, rerun)
+        if not isinstance(result, AcceptedGate):
+            return result
+        flaky = [name for name in first_run.failing_tests if name not in result.excused]
+        return AcceptedGate(component, rerun, "passed_on_rerun", result.excused, flaky or [f"test of {component.name}"])
+
+    def _judge_failure(self, component: Component, gate_run: GateRun) -> AcceptedGate | Obstacle:
+        """Excuse a failed gate if the base has every one of its failures too. Otherwise return the obstacle."""
+        if gate_run.gate == "setup":
+            self._require_setup_on_base(gate_run)
+        is_being_repaired = self._task.repair and component == self._home
+        if gate_run.gate in ("setup", "verify") or is_being_repaired:
+            return self._rejection(gate_run)
+
+        if not self.on_base(component, gate_run.gate).is_red:
+            return self._rejection(gate_run)
+        # A flake of the base's must not excuse a real failure.
+        base_run = self.baseline.confirmed(self._checkout, self._work.base, component, gate_run.gate)
+        if not base_run.is_red:
+            return self._rejection(gate_run)
+        if not failures(base_run):
+            return Stalled(self._work, base_run)
+
+        new = new_failures(gate_run, base_run, component, self._parts)
+        if new is None:
+            return self._rejection(gate_run)
+        if new:
+            return self._rejection_for_new_failures(gate_run, new)
+        return AcceptedGate(component, gate_run, "excused", excused=list(failures(gate_run)))
+
+    def _rejection(self, gate_run: GateRun) -> Rejected:
+        reason = gate_run.headline
+        if gate_run.gate == "test" and gate_run.failing_tests:
+            reason += f": {one_line(listed(gate_run.failing_tests, _NAMES_IN_REASON))}"
+        return Rejected(self._work, reason, gate_run.quoted)
+
+    def _rejection_for_new_failures(self, gate_run: GateRun, new: list[str]) -> Rejected:
+        reason = f"{gate_run.headline}: {one_line(listed(new, _NAMES_IN_REASON))}"
+        advice = (
+            "The other failures were there before, and are not yours to mend. These are new:\n"
+            f"{bullets(new, _NAMES_IN_DETAIL)}"
+        )
+        return Rejected(self._work, reason, paragraphs(advice, gate_run.quoted))
+
+    def _require_setup_on_base(self, failed_setup: GateRun) -> None:
+        """Stop the run if a `setup` fails on the base too, unless the task is a repair that could mend it.
+
+        A registry that is down, or a tool that has gone, is not the task's fault.
+        """
+        component = self._checkout.components[failed_setup.component]
+        failed_on_base = self._checkout.set_up(self._work.base, component)
+        if failed_on_base and (failed_on_base.cannot_run or not self._task.repair):
+            raise unusable(failed_on_base)
+
+    def _record_checkout(self) -> None:
+        """Record the candidate's setups and leftovers, which are lost once the checkout turns to another commit."""
+        if self._checkout.holds(self._work.commit):
+            self._setups.update(self._checkout.setups)
+        for change in self._checkout.leftovers(self._work.commit):
+            self.leftovers[change.path] = change
