@@ -1,1 +1,1 @@
-"""One small adapter for each agent CLI, and the supervisor that runs them."""
+"""This package holds one small adapter for each agent CLI, and the supervisor that runs them."""

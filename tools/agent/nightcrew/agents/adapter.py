@@ -1,4 +1,4 @@
-"""What the supervisor needs from an agent CLI: a command line, and its output as common events."""
+"""An adapter gives the supervisor what it needs of an agent CLI: a command line, and its output as common events."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,18 +10,23 @@ from nightcrew.errors import NightcrewError
 
 @dataclass(frozen=True)
 class Request:
+    """A request is a prompt for an agent, with all that an adapter needs to start the CLI on it."""
+
     prompt: str
     workspace: Path
+    """The agent works in this folder, which is its private clone."""
     scratch: Path
-    """A private folder outside the workspace."""
+    """This is a private folder outside the workspace."""
     isolated: bool = False
-    """It runs in nightcrew's sandbox, or on a CI runner."""
+    """This is true if the agent runs in nightcrew's sandbox, or on a CI runner."""
     cost_left: float = 0
-    """Of today's cap, if there is one."""
+    """This many dollars are left of today's cap. It is 0 if there is no cap."""
 
 
 @dataclass(frozen=True)
 class Invocation:
+    """An invocation is a command line, with its input and the variables that it needs beside the usual ones."""
+
     argv: list[str]
     stdin: str
     env: Mapping[str, str] = field(default_factory=dict)
@@ -29,46 +34,57 @@ class Invocation:
 
 @dataclass(frozen=True)
 class Said:
+    """The model said something."""
+
     text: str
 
 
 @dataclass(frozen=True)
 class ToolStarted:
+    """The agent began a tool call."""
+
     call: str
+    """The id of the call pairs its start with its end."""
     action: str
+    """The action describes the call for a person, as in "Bash make test"."""
 
 
 @dataclass(frozen=True)
 class ToolEnded:
+    """A tool call ended."""
+
     call: str
 
 
 @dataclass(frozen=True)
 class Used:
+    """The CLI reported what it used: tokens, and a cost in US dollars."""
+
     tokens: int
     cost: float = 0
     part: str = ""
-    """A later report on the same part replaces this one."""
+    """This names the part of the run that is reported on. A later report on the same part replaces this one."""
     whole: bool = False
-    """It replaces all earlier reports."""
+    """If this is true, the report is of the whole run, and replaces all earlier ones."""
 
 
 @dataclass(frozen=True)
 class Complained:
-    """An error in the CLI's own words, which are never the model's or a tool's."""
+    """The CLI reported an error in its own words, which are never the model's or a tool's."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class Failed:
-    """It counts unless the CLI goes on to work."""
+    """The CLI reported a failure. It counts unless the CLI goes on to work."""
 
     fault: NightcrewError | None
-    """None for a failure that may be the task's."""
+    """The fault is the cause, or None for a failure that may be the task's."""
     said: str = ""
+    """These are the CLI's own words for it."""
     final: bool = False
-    """The CLI is retrying in vain."""
+    """If this is true, the CLI is retrying in vain, and should be stopped."""
 
 
 @dataclass(frozen=True)
@@ -78,6 +94,8 @@ class Reconnecting:
 
 @dataclass(frozen=True)
 class Finished:
+    """The CLI sent its final event."""
+
     ok: bool
 
 
@@ -85,30 +103,37 @@ Event = Said | ToolStarted | ToolEnded | Used | Complained | Failed | Reconnecti
 
 
 class Adapter(Protocol):
+    """An adapter knows how to start one agent CLI, and how to understand what it prints."""
+
     @property
     def variables(self) -> tuple[str, ...]:
-        """The CLI's key and settings, which reach it and no gate."""
+        """These variables hold the CLI's key and settings. They reach it, and no gate."""
 
     @property
     def keys(self) -> tuple[str, ...]:
-        """The variables that never reach a gate, even through `pass_env`."""
+        """These variables never reach a gate, even through `pass_env`."""
 
     @property
     def may_be_silent(self) -> bool:
-        """Whether it can work without a word. From other CLIs, silence means a fault."""
+        """This is true if the CLI can work without a word. From other CLIs, silence means a fault."""
 
     def executable(self) -> list[str]:
-        """Raises `NeedsPerson` if the CLI is not installed."""
+        """Return the command that starts the CLI, or raise `NeedsPerson` if it is not installed."""
 
-    def invocation(self, request: Request) -> Invocation: ...
+    def invocation(self, request: Request) -> Invocation:
+        """Return the command that gives the request to the CLI, with leave to edit files and run commands."""
 
     def probe(self, scratch: Path) -> Invocation | None:
-        """A command that tries the key and spends nothing, if the CLI has one."""
+        """Return a command that tries the key and spends nothing, if the CLI has one."""
 
-    def events(self, line: str) -> list[Event]: ...
+    def events(self, line: str) -> list[Event]:
+        """Translate one line of the CLI's stdout. A line that means nothing to nightcrew gives no event."""
 
     def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
-        """For a run that did not finish well, and reported no fault: the cause, if it was not the task's."""
+        """Return why a run ended badly without reporting a fault, or None if the cause may be the task's.
+
+        `complaints` holds its stderr and its error events. `worked` says whether it spoke, or used a tool or a token.
+        """
 
     def adapt(self, complaints: str) -> bool:
-        """Change how the CLI is started, if that is what it complained of. Returns whether to start it again."""
+        """Change how the CLI is started, if that is what it complained of. Return whether to start it again."""

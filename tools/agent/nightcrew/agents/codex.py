@@ -1,4 +1,4 @@
-"""`codex exec`"""
+"""This module adapts Codex."""
 
 from pathlib import Path
 
@@ -14,27 +14,33 @@ from nightcrew.agents.adapter import (
     ToolStarted,
     Used,
 )
-from nightcrew.agents.json_cli import Json, JsonCli, total
+from nightcrew.agents.json_cli import Json, JsonCli, sum_counts
 
 
 class Codex(JsonCli):
-    title, program, package, login = "Codex", "codex", "@openai/codex", "codex login"
+    """This adapter runs `codex exec`."""
+
+    title = "Codex"
+    program = "codex"
+    package = "@openai/codex"
+    login = "codex login"
     keys = ("CODEX_API_KEY", "OPENAI_API_KEY")
     settings = ("CODEX_HOME", "CODEX_CA_CERTIFICATE", "OPENAI_BASE_URL", "OPENAI_ORGANIZATION", "OPENAI_PROJECT")
 
     def invocation(self, request: Request) -> Invocation:
+        """Return the command that gives the request to the CLI on stdin."""
+        argv = [*self.executable(), "exec", "--json"]
         # Its own sandbox needs user namespaces, which containers often lack. With none named, every edit fails.
-        mode = "danger-full-access" if request.isolated else "workspace-write"
-        named = any(
-            each == "-s" or each.startswith(("--sandbox", "--dangerously-bypass-app")) for each in self.choice.args
-        )
-        sandbox = () if named else ("--sandbox", mode)
-        return Invocation([*self.executable(), "exec", "--json", *sandbox, *self.options, "-"], request.prompt)
+        if not any(_chooses_sandbox(argument) for argument in self.agent_spec.args):
+            argv += ["--sandbox", "danger-full-access" if request.isolated else "workspace-write"]
+        return Invocation([*argv, *self.options, "-"], request.prompt)
 
     def probe(self, scratch: Path) -> Invocation | None:
+        """Return the command that checks the login. A key cannot be tried at no cost."""
         return None if self.has_key else Invocation([*self.executable(), "login", "status"], "")
 
     def read(self, event: Json) -> list[Event]:
+        """Translate one of the CLI's JSON events."""
         match event:
             case {"type": "item.completed", "item": {"type": "agent_message", "text": str(text)}}:
                 return [Said(text)]
@@ -43,17 +49,24 @@ class Codex(JsonCli):
             case {"type": "item.completed", "item": {"id": call}}:
                 return [ToolEnded(str(call))]
             case {"type": "error", "message": str(message)}:
-                # These occur in runs that succeed, too. A login's first 401 may only mean that it is being renewed.
-                if "status 401" in message and (self.has_key or " 1/" not in message):
-                    return [Failed(self.classify(message), final=True)]
-                return (
-                    [Reconnecting()]
-                    if message.startswith("Reconnecting")
-                    else [Failed(self.classify(message), said=message)]
-                )
+                return [self._read_error(message)]
             case {"type": "turn.completed"}:
                 # Cached and reasoning tokens are parts of these two.
-                return [Used(total(event.get("usage"), "input_tokens", "output_tokens")), Finished(True)]
+                return [Used(sum_counts(event.get("usage"), "input_tokens", "output_tokens")), Finished(ok=True)]
             case {"type": "turn.failed", "error": {"message": str(message)}}:
-                return [Failed(self.classify(message), said=message), Finished(False)]
+                return [Failed(self.classify(message), message), Finished(ok=False)]
         return []
+
+    def _read_error(self, message: str) -> Event:
+        """Translate an error event. These occur in runs that succeed, too."""
+        # A login's first 401, in "Reconnecting... 1/5", may only mean that it is being renewed.
+        may_be_renewing = not self.has_key and " 1/" in message
+        if "status 401" in message and not may_be_renewing:
+            return Failed(self.classify(message), final=True)
+        if message.startswith("Reconnecting"):
+            return Reconnecting()
+        return Failed(self.classify(message), message)
+
+
+def _chooses_sandbox(argument: str) -> bool:
+    return argument == "-s" or argument.startswith(("--sandbox", "--dangerously-bypass-app"))

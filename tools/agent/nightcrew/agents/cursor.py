@@ -1,4 +1,4 @@
-"""The Cursor CLI in print mode. Built from Cursor's docs and public recordings."""
+"""This module adapts the Cursor CLI. It was built from Cursor's docs and public recordings."""
 
 import json
 import re
@@ -26,6 +26,10 @@ from nightcrew.system.git.checkout import ANSWERS
 
 INSTALL = "curl -fsS https://cursor.com/install | bash"
 _TOKEN_FIELDS = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+# The first of these arguments that a tool call has says what it is about.
+_TELLING_ARGUMENTS = ("command", "path", "pattern", "globPattern")
+_LONGEST_QUOTE = 600
+# Each fault has a pattern for Cursor's words, the error that they mean, and its message. The first match wins.
 _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
     ("Authentication required", NeedsPerson, "Cursor has no key. Set CURSOR_API_KEY."),
     (
@@ -59,25 +63,32 @@ _FAULTS: tuple[tuple[str, type[NightcrewError], str], ...] = (
 
 
 class Cursor:
+    """This adapter runs the Cursor CLI in print mode."""
+
     keys = ("CURSOR_API_KEY", "CURSOR_AUTH_TOKEN")
     variables = keys
     may_be_silent = False
 
-    def __init__(self, choice: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
-        self._choice, self._root, self._environ = choice, root, environ
+    def __init__(self, agent_spec: AgentSpec, root: Path, environ: Mapping[str, str]) -> None:
+        self._agent_spec = agent_spec
+        self._root = root
+        self._environ = environ
         self._reads_stdin = True
 
     def executable(self) -> list[str]:
-        if self._choice.command:
-            return programs.configured(self._choice.command, self._root, self._environ)
+        """Return the config's `command`, or else the installed program."""
+        if self._agent_spec.command:
+            return programs.configured(self._agent_spec.command, self._root, self._environ)
         # Cursor's docs name two install folders, and a fresh shell has neither on PATH.
-        if found := programs.installed(("cursor-agent", "agent"), (".local/bin", ".cursor/bin"), self._environ):
-            return found
-        raise NeedsPerson(f"The Cursor CLI (cursor-agent) is not installed. Install it with: {INSTALL}")
+        command = programs.installed(("cursor-agent", "agent"), (".local/bin", ".cursor/bin"), self._environ)
+        if not command:
+            raise NeedsPerson(f"The Cursor CLI (cursor-agent) is not installed. Install it with: {INSTALL}")
+        return command
 
     def invocation(self, request: Request) -> Invocation:
+        """Return the command that gives the request to the CLI, and write the files that it needs in the workspace."""
         argv = [*self.executable(), "-p", "--output-format", "stream-json", "--force", "--trust"]
-        argv += ["--model", self._choice.model, "--workspace", str(request.workspace), *self._choice.args]
+        argv += ["--model", self._agent_spec.model, "--workspace", str(request.workspace), *self._agent_spec.args]
         env = self._own_env(request.scratch)
         # Without this file Cursor uploads the repository for indexing.
         no_indexing = request.workspace / ".cursorindexingignore"
@@ -89,21 +100,26 @@ class Cursor:
         return Invocation([*argv, f"Read {ANSWERS}/prompt.md and do what it says."], "", env)
 
     def probe(self, scratch: Path) -> Invocation:
+        """Return a command that lists the models, which needs a valid key or a login."""
         # `status` ignores API keys, and exits 0 when logged out.
         return Invocation([*self.executable(), "models"], "", self._own_env(scratch))
 
     def _own_env(self, scratch: Path) -> dict[str, str]:
         # Cursor saves --model as the default, even when it refuses it.
         env = {"CURSOR_CONFIG_DIR": str(scratch)}
-        return env | ({"AGENT_CLI_CREDENTIAL_STORE": "memory"} if self._environ.get("CURSOR_API_KEY") else {})
+        if self._environ.get("CURSOR_API_KEY"):
+            env["AGENT_CLI_CREDENTIAL_STORE"] = "memory"
+        return env
 
     def adapt(self, complaints: str) -> bool:
-        """Some builds do not take the prompt from stdin."""
-        again = self._reads_stdin and "No prompt provided for print mode" in complaints
-        self._reads_stdin &= not again
-        return again
+        """Give the prompt in a file from now on, if this is one of the builds that do not read it from stdin."""
+        if self._reads_stdin and "No prompt provided for print mode" in complaints:
+            self._reads_stdin = False
+            return True
+        return False
 
     def events(self, line: str) -> list[Event]:
+        """Translate one line of the CLI's stdout."""
         try:
             event = json.loads(line)
         except (ValueError, RecursionError):
@@ -113,40 +129,52 @@ class Cursor:
             case {"type": "assistant", "message": {"content": [*parts]}}:
                 return [Said("".join(str(part.get("text", "")) for part in parts if isinstance(part, dict)))]
             case {"type": "tool_call", "subtype": "started"}:
-                return [ToolStarted(str(event.get("call_id")), _action(event.get("tool_call")))]
+                return [ToolStarted(str(event.get("call_id")), _describe_call(event.get("tool_call")))]
             case {"type": "tool_call", "subtype": "completed"}:
                 return [ToolEnded(str(event.get("call_id")))]
             case {"type": "connection", "subtype": "reconnecting"} | {"type": "retry"}:
                 return [Reconnecting()]
             case {"type": "result"}:
-                return _result(event)
+                return _read_result(event)
             case {"type": "error"}:
                 return [Complained(str(event.get("error") or event.get("message") or ""))]
         return []
 
     def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
-        for pattern, kind, advice in _FAULTS:
+        """Return the first known fault that the CLI complained of."""
+        for pattern, error_class, message in _FAULTS:
             for line in complaints.splitlines():
                 if re.search(pattern, line, re.I):
-                    return kind(f"{advice} It said: {one_line(line, 600)}")
+                    return error_class(f"{message} It said: {one_line(line, _LONGEST_QUOTE)}")
         return None
 
 
-def _result(event: dict[str, Any]) -> list[Event]:
-    ok = event.get("subtype") == "success" and not event.get("is_error")
-    usage = event["usage"] if isinstance(event.get("usage"), dict) else {}
-    tokens = sum(count for name in _TOKEN_FIELDS if isinstance(count := usage.get(name), int))
+def _read_result(event: dict[str, Any]) -> list[Event]:
+    used = Used(_count_tokens(event.get("usage")))
     # `result` joins all of the model's messages, unless the run failed.
-    text = str(event.get("result") or "") if ok else f"{event.get('error') or ''}\n{event.get('result') or ''}"
-    return [Used(tokens), Said(text) if ok else Complained(text), Finished(ok)]
+    text = str(event.get("result") or "")
+    if event.get("subtype") == "success" and not event.get("is_error"):
+        return [used, Said(text), Finished(ok=True)]
+    error = event.get("error") or ""
+    return [used, Complained(f"{error}\n{text}"), Finished(ok=False)]
 
 
-def _action(call: Any) -> str:
-    for key, value in call.items() if isinstance(call, dict) else ():
+def _count_tokens(usage: object) -> int:
+    if not isinstance(usage, dict):
+        return 0
+    counts = (usage.get(name) for name in _TOKEN_FIELDS)
+    return sum(count for count in counts if isinstance(count, int))
+
+
+def _describe_call(call: object) -> str:
+    """Describe a tool call for a person. Cursor names the tool in a key: {"readToolCall": {"args": {...}}}."""
+    if not isinstance(call, dict):
+        return "tool"
+    for key, value in call.items():
         match key, value:
             case "function", {"name": str(name)}:
                 return name
-            case _, {"args": dict(args)} if key.endswith("ToolCall"):
-                subject = next((args[k] for k in ("command", "path", "pattern", "globPattern") if k in args), "")
-                return f"{key.removesuffix('ToolCall')} {subject}"
+            case _, {"args": dict(arguments)} if key.endswith("ToolCall"):
+                argument = next((arguments[name] for name in _TELLING_ARGUMENTS if name in arguments), "")
+                return f"{key.removesuffix('ToolCall')} {argument}"
     return "tool"

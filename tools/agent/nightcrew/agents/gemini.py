@@ -1,15 +1,20 @@
-"""Gemini CLI, headless."""
+"""This module adapts Gemini CLI."""
 
 from nightcrew.agents.adapter import Event, Failed, Finished, Invocation, Request, Said, ToolEnded, ToolStarted, Used
-from nightcrew.agents.json_cli import Json, JsonCli, action, total
+from nightcrew.agents.json_cli import Json, JsonCli, describe_call, sum_counts
 from nightcrew.errors import NightcrewError
 
 # It exits with the HTTP status, modulo 256. 41 is its own code for no key.
-_STATUSES = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)} | {41: 401}
+_STATUS_BY_EXIT_CODE = {status % 256: status for status in (401, 403, 404, 429, 500, 502, 503, 504)} | {41: 401}
 
 
 class Gemini(JsonCli):
-    title, program, package, login = "Gemini CLI", "gemini", "@google/gemini-cli", "gemini"
+    """This adapter runs Gemini CLI in headless mode."""
+
+    title = "Gemini CLI"
+    program = "gemini"
+    package = "@google/gemini-cli"
+    login = "gemini"
     keys = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
     settings = (
         "GEMINI_*",
@@ -21,30 +26,39 @@ class Gemini(JsonCli):
     )
 
     def invocation(self, request: Request) -> Invocation:
+        """Return the command that gives the request to the CLI on stdin."""
         argv = [*self.executable(), "--output-format", "stream-json", "--approval-mode", "yolo", "--skip-trust"]
         return Invocation([*argv, *self.options], request.prompt)
 
     def read(self, event: Json) -> list[Event]:
+        """Translate one of the CLI's JSON events."""
         match event:
             case {"type": "message", "role": "assistant", "content": str(text)}:
                 return [Said(text)]
             case {"type": "tool_use"}:
-                return [ToolStarted(str(event.get("tool_id")), action(event.get("tool_name"), event.get("parameters")))]
+                action = describe_call(event.get("tool_name"), event.get("parameters"))
+                return [ToolStarted(str(event.get("tool_id")), action)]
             case {"type": "tool_result"}:
                 return [ToolEnded(str(event.get("tool_id")))]
             case {"type": "result"}:
-                used = Used(
-                    total(event.get("stats"), "total_tokens")
-                    or total(event.get("stats"), "input_tokens", "output_tokens")
-                )
-                if event.get("status") == "success":
-                    return [used, Finished(True)]
-                said = str(error.get("message")) if isinstance(error := event.get("error"), dict) else ""
-                # The second line is the same advice for every 429.
-                return [used, Failed(self.classify(said.partition("\nPlease wait")[0]), said=said), Finished(False)]
+                return self._read_result(event)
         return []
 
+    def _read_result(self, event: Json) -> list[Event]:
+        stats = event.get("stats")
+        used = Used(sum_counts(stats, "total_tokens") or sum_counts(stats, "input_tokens", "output_tokens"))
+        if event.get("status") == "success":
+            return [used, Finished(ok=True)]
+        error = event.get("error")
+        message = str(error.get("message")) if isinstance(error, dict) else ""
+        # The second line is the same advice for every 429.
+        fault = self.classify(message.partition("\nPlease wait")[0])
+        return [used, Failed(fault, message), Finished(ok=False)]
+
     def fault(self, exit_code: int | None, complaints: str, *, worked: bool) -> NightcrewError | None:
-        if status := _STATUSES.get(exit_code or 0):
-            return self.classify(complaints.strip().rpartition("\n")[2], status)
+        """Return the fault that the exit code stands for, or else why the CLI refused to start."""
+        status = _STATUS_BY_EXIT_CODE.get(exit_code or 0)
+        if status:
+            last_line = complaints.strip().rpartition("\n")[2]
+            return self.classify(last_line, status)
         return super().fault(exit_code, complaints, worked=worked)

@@ -1,4 +1,4 @@
-"""Finding an agent's program."""
+"""This module finds an agent's program."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -9,9 +9,13 @@ from nightcrew.model import layout
 
 
 def configured(command: Sequence[str], root: Path, environ: Mapping[str, str]) -> list[str]:
-    """A relative path means the user's checkout, never the clone that an agent can write to."""
+    """Return the config's `command` with its program as an absolute path, or raise `NeedsPerson`.
+
+    A relative path means the user's checkout, `root`, and never the clone that an agent can write to.
+    """
     name = command[0]
-    found = shutil.which(root / Path(name).expanduser() if "/" in name else name, path=environ.get("PATH"))
+    program = root / Path(name).expanduser() if "/" in name else name
+    found = shutil.which(program, path=environ.get("PATH"))
     if found is None:
         raise NeedsPerson(
             f"The agent program {name} was not found, or is not executable. "
@@ -21,7 +25,14 @@ def configured(command: Sequence[str], root: Path, environ: Mapping[str, str]) -
 
 
 def installed(names: Sequence[str], folders: Sequence[str], environ: Mapping[str, str]) -> list[str]:
-    """The first of these on PATH, or in one of the `folders` under the home folder. Empty if there is none."""
-    path = ":".join([environ.get("PATH", ""), *(f"{environ.get('HOME', '')}/{folder}" for folder in folders)])
-    found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
-    return [str(Path(found).absolute())] if found else []
+    """Return a command for the first of `names` that is installed, or an empty list if none is.
+
+    The search covers PATH, and then `folders` under the home folder.
+    """
+    home = environ.get("HOME", "")
+    search_path = ":".join([environ.get("PATH", ""), *(f"{home}/{folder}" for folder in folders)])
+    for name in names:
+        found = shutil.which(name, path=search_path)
+        if found:
+            return [str(Path(found).absolute())]
+    return []
