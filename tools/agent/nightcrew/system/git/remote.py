@@ -1,10 +1,10 @@
-"""Fetching from and pushing to the remote."""
+"""This module fetches from the remote and pushes to it, and tells the ways in which that fails apart."""
 
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
@@ -19,11 +19,22 @@ _NO_ACCESS = re.compile(
 )
 # A server words a lost race as a rejection too.
 _LOST_RACE = re.compile(r"cannot lock ref|failed to (update|lock)|incorrect old value|atomic transaction failed")
+# A refusal is explained in the lines that the server's hooks print, or else in brackets after git's own note of it.
+_SERVER_LINE = re.compile(r"(?m)^remote: *(\S.*?) *$")
+_REJECTION_REASON = re.compile(r"\[remote rejected\] \((.*)\)")
+# This captures the branch that the remote's HEAD names, in the output of `ls-remote --symref`.
+_HEAD_BRANCH = re.compile(r"^ref: refs/heads/(\S+)\tHEAD$", re.M)
+# This captures the lock file of a remote-tracking ref, as a path from the git directory.
+_LOCKED_REF = re.compile(r"Unable to create '.*?/(refs/remotes/.+\.lock)': File exists")
+_COMMIT_ID = re.compile("[0-9a-f]{40,64}")
+
 _STALE_LOCK_SECONDS = 3
+_LOCK_POLL_SECONDS = 0.05
+_LONGEST_QUOTE = 1500
 
 
 class Unreachable(TryLater):
-    pass
+    """The remote did not answer."""
 
 
 class Refused(NeedsPerson):
@@ -32,137 +43,194 @@ class Refused(NeedsPerson):
 
 @dataclass(frozen=True)
 class Remote:
+    """A remote is the other repository that this one fetches from and pushes to, under its name in git's config."""
+
     repository: Repository
     name: str
 
     @classmethod
     def of(cls, repository: Repository, name: str) -> Self | None:
+        """Return the remote of this name. With no name, return the only one, or origin, or None if there are none."""
         names = repository.git("remote").text.split()
-        if not names and not name:
-            return None
-        chosen = name or (names[0] if len(names) == 1 else "origin")
-        if chosen not in names:
+        if not name:
+            if not names:
+                return None
+            name = names[0] if len(names) == 1 else "origin"
+        if name not in names:
             known = listed(names) or "none"
-            raise NeedsPerson(f"There is no remote {chosen}. Set `remote` in the config to one of: {known}.")
-        return cls(repository, chosen)
+            raise NeedsPerson(f"There is no remote {name}. Set `remote` in the config to one of: {known}.")
+        return cls(repository, name)
 
     def url(self) -> str:
+        """Return the URL that git fetches from."""
         return self.repository.git("remote", "get-url", "--", self.name).text
 
     def tracking(self, branch: str) -> str:
+        """Return the name of the local ref that tracks one of the remote's branches."""
         return f"refs/remotes/{self.name}/{branch}"
 
     def default_branch(self, *, online: bool) -> str:
-        git, prefix = self.repository.git, self.tracking("")
-        if (known := git.attempt("symbolic-ref", "--quiet", self.tracking("HEAD"))).ok:
-            return known.text.removeprefix(prefix)
+        """Return the remote's default branch. If the clone does not know it, ask the remote, or guess when offline."""
+        git = self.repository.git
+        tracking_prefix = self.tracking("")
+        known = git.attempt("symbolic-ref", "--quiet", self.tracking("HEAD"))
+        if known.ok:
+            return known.text.removeprefix(tracking_prefix)
         if not online:
-            return self._likeliest(git("for-each-ref", "--format=%(refname)", prefix).text, prefix)
-        reply = git.attempt("ls-remote", "--symref", "--", self.name, "HEAD", "refs/heads/*")
-        if not reply.ok:
-            raise self._failure(reply)
-        named = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", reply.text, re.M)
-        if named and f"\trefs/heads/{named[1]}\n" in reply.text + "\n":
-            # Remembered as `git clone` would have, for read commands.
+            tracking_refs = git("for-each-ref", "--format=%(refname)", tracking_prefix).text
+            return self._guess_default_branch(tracking_refs, tracking_prefix)
+
+        listing = self._require("ls-remote", "--symref", "--", self.name, "HEAD", "refs/heads/*").text
+        named = _HEAD_BRANCH.search(listing)
+        if named and f"\trefs/heads/{named[1]}\n" in listing + "\n":
+            # Remember it as `git clone` would have, for read commands.
             git("symbolic-ref", self.tracking("HEAD"), self.tracking(named[1]))
             return named[1]
-        return self._likeliest(reply.text, "refs/heads/")
+        return self._guess_default_branch(listing, "refs/heads/")
 
-    def _likeliest(self, listing: str, prefix: str) -> str:
-        """For a remote whose HEAD is unknown, or names a branch that was never pushed."""
+    def _guess_default_branch(self, listing: str, prefix: str) -> str:
+        """Choose among the listed refs, for a remote whose HEAD is unknown or names a branch that was never pushed."""
         branches = [word.removeprefix(prefix) for word in listing.split() if word.startswith(prefix)]
+        users_branches = [branch for branch in branches if not branch.startswith("nightcrew/")]
         current = self.repository.current_branch() or "main"
-        ours = [name for name in branches if not name.startswith("nightcrew/")]
-        return next((name for name in ("main", "master", current, *ours) if name in ours), current)
+        for branch in ("main", "master", current):
+            if branch in users_branches:
+                return branch
+        return users_branches[0] if users_branches else current
 
     def fetch(self, branch: str, depth: int = 1) -> str | None:
-        """The branch's tip, or None if the remote has no such branch."""
-        repository, tracking = self.repository, self.tracking(branch)
+        """Fetch a branch and return its tip, or None if the remote has no such branch.
+
+        `depth` applies only when a shallow clone fetches the branch for the first time.
+        """
+        tracking = self.tracking(branch)
+        options = []
         # A shallow clone of another branch would otherwise fetch all of this one's history.
-        limit = [f"--depth={depth}"] if repository.is_shallow and not repository.resolve(tracking) else []
-        reply = self._fetch(limit, f"+refs/heads/{branch}:{tracking}")
+        if self.repository.is_shallow and not self.repository.resolve(tracking):
+            options.append(f"--depth={depth}")
+        reply = self._fetch(options, f"+refs/heads/{branch}:{tracking}")
         if reply.ok:
-            return repository.resolve(tracking)
+            return self.repository.resolve(tracking)
         if "couldn't find remote ref" in reply.stderr:
             return None
-        raise self._failure(reply)
+        raise self._error_for(reply)
 
     def fetch_revision(self, revision: str) -> None:
-        """Get the commit, branch or tag that a revision starts from, if the remote has one."""
+        """Fetch the commit, tag or branch that a revision such as v1.2~3 starts from, if the remote has one."""
         name = re.split("[~^]", revision)[0]
-        if self.repository.resolve(name) or not self.repository.git.attempt("check-ref-format", f"x/{name}").ok:
+        if self.repository.resolve(name):
             return
-        if re.fullmatch("[0-9a-f]{40,64}", name):
-            self._fetch(["--depth=1"] * self.repository.is_shallow, name)
-        elif not self._fetch([], f"refs/tags/{name}:refs/tags/{name}").ok:
+        if not self.repository.git.attempt("check-ref-format", f"x/{name}").ok:
+            return
+        if _COMMIT_ID.fullmatch(name):
+            options = ["--depth=1"] if self.repository.is_shallow else []
+            self._fetch(options, name)
+            return
+        as_tag = self._fetch([], f"refs/tags/{name}:refs/tags/{name}")
+        if not as_tag.ok:
             self.fetch(name.removeprefix(f"{self.name}/"))
 
     def deepen(self, depth: int) -> None:
         """Fetch more history behind all that a shallow clone has."""
-        edges = (self.repository.common_dir / "shallow").read_text().split()
-        if not self._fetch([f"--depth={depth}"], *edges).ok and not (reply := self._fetch([f"--depth={depth}"])).ok:
-            raise self._failure(reply)
+        oldest_commits = (self.repository.common_dir / "shallow").read_text().split()
+        options = [f"--depth={depth}"]
+        reply = self._fetch(options, *oldest_commits)
+        if not reply.ok:
+            # Not every server lets a commit be fetched by its id.
+            reply = self._fetch(options)
+        if not reply.ok:
+            raise self._error_for(reply)
 
     def _fetch(self, options: list[str], *refspecs: str) -> Reply:
-        quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        command = ("fetch", *quiet, *options, "--", self.name, *refspecs)
+        """Run `git fetch`, and run it once more if a ref's lock was in its way."""
+        usual_options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        command = ("fetch", *usual_options, *options, "--", self.name, *refspecs)
         reply = self.repository.git.attempt(*command)
-        return self.repository.git.attempt(*command) if self._outwait_lock(reply) else reply
-
-    def _outwait_lock(self, reply: Reply) -> bool:
-        """Git holds a ref's lock for a moment. One that stays was left by a git that was killed."""
-        if not (named := re.search(r"Unable to create '.*?/(refs/remotes/.+\.lock)': File exists", reply.stderr)):
-            return False
-        lock = self.repository.common_dir / named[1]
-        with suppress(FileNotFoundError):
-            while abs(time.time() - lock.stat().st_mtime) < _STALE_LOCK_SECONDS:
-                time.sleep(0.05)
-            lock.unlink()
-        return True
+        locked = _LOCKED_REF.search(reply.stderr)
+        if not locked:
+            return reply
+        _wait_out_lock(self.repository.common_dir / locked[1])
+        return self.repository.git.attempt(*command)
 
     def branches(self, prefix: str) -> list[list[str]]:
-        """Each as its tip and its name."""
-        reply = self.repository.git.attempt("ls-remote", "--heads", "--", self.name, f"refs/heads/{prefix}*")
-        if not reply.ok:
-            raise self._failure(reply)
+        """Return the remote's branches whose names start with `prefix`, each as its tip and its name."""
+        reply = self._require("ls-remote", "--heads", "--", self.name, f"refs/heads/{prefix}*")
         return [line.split("\trefs/heads/") for line in reply.text.splitlines()]
 
     def push(self, commits: Mapping[str, str]) -> bool:
-        """Fast-forward branches, all or none; no commit deletes one. False means a lost race or an unknown outcome."""
-        git = self.repository.git
-        # Hooks are off, and with them the one by which Git LFS uploads its files.
-        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir() and all(commits.values())
-        if uses_lfs and not (upload := git.attempt("lfs", "push", self.name, *commits.values())).ok:
-            raise self._failure(upload)
+        """Fast-forward each branch to its commit, all of them or none. The commit "" deletes its branch.
+
+        Return False if a race was lost, or if the outcome is unknown.
+        """
+        self._upload_lfs_files(commits)
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
-        options += ["--atomic"] if len(commits) > 1 else []
+        if len(commits) > 1:
+            options.append("--atomic")
         refspecs = [f"{commit}:refs/heads/{branch}" for branch, commit in commits.items()]
-        reply = git.attempt("push", *options, "--", self.name, *refspecs)
+        reply = self.repository.git.attempt("push", *options, "--", self.name, *refspecs)
         if reply.ok:
-            for branch, commit in commits.items():
-                # A single-branch clone does not track other branches by itself.
-                if (self.repository.resolve(tracking := self.tracking(branch)) or "") != commit:
-                    git.attempt("update-ref", *([tracking, commit] if commit else ["-d", tracking]))
+            self._update_tracking_refs(commits)
             return True
-        said = f"{reply.text}\n{reply.stderr}"
-        if "[remote rejected]" in said and "[rejected]" not in said and not _LOST_RACE.search(said):
-            reasons = re.findall(r"(?m)^remote: *(\S.*?) *$", said) or re.findall(r"\[remote rejected\] \((.*)\)", said)
-            raise Refused(f"{self.name} refused the push to {listed(commits)}: {one_line(' '.join(reasons), 1500)}")
+
+        output = f"{reply.text}\n{reply.stderr}"
+        lost_race = "[rejected]" in output or _LOST_RACE.search(output)
+        if "[remote rejected]" in output and not lost_race:
+            reasons = _SERVER_LINE.findall(output) or _REJECTION_REASON.findall(output)
+            reason = one_line(" ".join(reasons), _LONGEST_QUOTE)
+            raise Refused(f"{self.name} refused the push to {listed(commits)}: {reason}")
         if _NO_ACCESS.search(reply.stderr):
-            raise self._failure(reply)
+            raise self._error_for(reply)
         return False
 
-    def try_push(self, commit: str, branch: str) -> None:
-        """Raises unless the remote lets us push at all. Nothing is sent, so its hooks have no say."""
-        options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        reply = self.repository.git.attempt("push", *options, "--", self.name, f"{commit}:refs/heads/{branch}")
-        if not reply.ok:
-            raise self._failure(reply)
+    def _upload_lfs_files(self, commits: Mapping[str, str]) -> None:
+        """Do the work of the hook by which Git LFS uploads its files, since hooks are off."""
+        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir()
+        deletes_a_branch = not all(commits.values())
+        if uses_lfs and not deletes_a_branch:
+            self._require("lfs", "push", self.name, *commits.values())
 
-    def _failure(self, reply: Reply) -> NightcrewError:
-        said = head(reply.stderr, 1500)
-        if _NO_ACCESS.search(said):
-            return NeedsPerson(f"{self.name} refused access. Check your git credentials or the token.\n{said}")
-        if DISK_FULL.search(said) and "remote:" not in said:
-            return GitError("fetch", said)
-        return Unreachable(f"{self.name} cannot be reached. Try again later, or work with --local.\n{said}")
+    def _update_tracking_refs(self, commits: Mapping[str, str]) -> None:
+        """Record what was pushed, since a single-branch clone does not track other branches by itself."""
+        for branch, commit in commits.items():
+            tracking = self.tracking(branch)
+            tracked_commit = self.repository.resolve(tracking) or ""
+            if tracked_commit == commit:
+                continue
+            if commit:
+                self.repository.git.attempt("update-ref", tracking, commit)
+            else:
+                self.repository.git.attempt("update-ref", "-d", tracking)
+
+    def try_push(self, commit: str, branch: str) -> None:
+        """Raise unless the remote lets us push at all. Nothing is sent, so its hooks have no say."""
+        options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
+        self._require("push", *options, "--", self.name, f"{commit}:refs/heads/{branch}")
+
+    def _require(self, *args: str) -> Reply:
+        """Run a git command that talks to the remote, and raise the error that fits if it fails."""
+        reply = self.repository.git.attempt(*args)
+        if not reply.ok:
+            raise self._error_for(reply)
+        return reply
+
+    def _error_for(self, reply: Reply) -> NightcrewError:
+        stderr = head(reply.stderr, _LONGEST_QUOTE)
+        if _NO_ACCESS.search(stderr):
+            return NeedsPerson(f"{self.name} refused access. Check your git credentials or the token.\n{stderr}")
+        if DISK_FULL.search(stderr) and "remote:" not in stderr:
+            # The full disk is this machine's, and not the server's.
+            return GitError("fetch", stderr)
+        return Unreachable(f"{self.name} cannot be reached. Try again later, or work with --local.\n{stderr}")
+
+
+def _wait_out_lock(lock: Path) -> None:
+    """Wait until a ref's lock is gone. Git holds one for a moment, so remove one that stays: its git was killed."""
+    while True:
+        try:
+            age = abs(time.time() - lock.stat().st_mtime)
+        except FileNotFoundError:
+            return
+        if age >= _STALE_LOCK_SECONDS:
+            lock.unlink(missing_ok=True)
+            return
+        time.sleep(_LOCK_POLL_SECONDS)
