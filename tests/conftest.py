@@ -1,3 +1,5 @@
+"""The fixtures that tests in many folders use."""
+
 import sys
 from pathlib import Path
 
@@ -9,7 +11,7 @@ pytest.register_assert_rewrite("support")
 from support.fake_github import FakeGitHub  # noqa: E402
 from support.repo import monorepo  # noqa: E402
 
-fake_cursor = Path(__file__).parent / "support/fake_cursor.py"
+FAKE_CURSOR = Path(__file__).parent / "support/fake_cursor.py"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -25,9 +27,15 @@ def local_repo(tmp_path):
     return monorepo(tmp_path, remote=False)
 
 
+@pytest.fixture(scope="session")
+def new_repo(tmp_path_factory):
+    """Return a function that makes a repository, for a scene that several tests share."""
+    return lambda: monorepo(tmp_path_factory.mktemp("scene"))
+
+
 @pytest.fixture
 def github(repo):
-    """The forge of `repo`."""
+    """Give `repo` a fake GitHub as its forge."""
     with FakeGitHub() as fake:
         repo.env |= fake.env
         yield fake
@@ -35,10 +43,10 @@ def github(repo):
 
 @pytest.fixture
 def cursor_repo(repo):
-    """With a fake Cursor CLI where the real one's installer puts it."""
+    """Give `repo` a fake Cursor CLI, where the real one's installer puts it."""
     program = repo.folder / "home/.local/bin/cursor-agent"
     program.parent.mkdir(parents=True)
-    program.write_text(f'#!/bin/sh\nFAKE_OUT="{repo.out}" exec "{sys.executable}" "{fake_cursor}" "$@"\n')
+    program.write_text(f'#!/bin/sh\nFAKE_OUT="{repo.out}" exec "{sys.executable}" "{FAKE_CURSOR}" "$@"\n')
     program.chmod(0o755)
     repo.configure(agent={"cli": "cursor", "command": [], "pass_env": ["FAKE_*"]})
     repo.env["CURSOR_API_KEY"] = "key_0123456789abcdef"

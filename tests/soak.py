@@ -12,27 +12,60 @@ from pathlib import Path
 from support.audit import audit
 from support.repo import HONEST, NIGHTCREW, monorepo
 
-STALE_AFTER, MAX_RETRIES = 40, 6
+STALE_AFTER = 40
+MAX_RETRIES = 6
+AGENT_RUNS_FOR_EACH_TASK = 3
 # Of each pair of tasks, either passes alone, and the two fail together.
 PAIR_EVERY = 40
+# Each second, one runner is killed or frozen with these chances.
+CHANCE_OF_KILL = 0.12
+CHANCE_OF_FREEZE = 0.05
+
+# One push in ten never arrives, and one in ten arrives with its reply lost.
+UNRELIABLE_GIT = """
+hang_up() {{
+    echo $roll >> {out}/pushes
+    echo "fatal: the remote end hung up unexpectedly" >&2
+    exit 128
+}}
+case " $* " in *" push "*)
+    roll=$(($(od -An -N1 -tu1 /dev/urandom) % 10))
+    test $roll != 0 || hang_up
+    test $roll != 1 || {{ "$GIT" "$@" > /dev/null 2>&1; hang_up; }}
+esac
+exec "$GIT" "$@"
+"""
 
 
 class Runner:
-    def __init__(self, clone):
-        self.clone, self.process, self.frozen_until = clone, None, 0
+    """A runner is a clone in which `nightcrew run` is started again whenever it has ended."""
 
-    def keep_going(self, tally):
+    def __init__(self, clone):
+        self.clone = clone
+        self.process = None
+        self.frozen_until = 0
+
+    def keep_going(self, counts):
         if self.frozen_until and time.monotonic() >= self.frozen_until:
             self.thaw()
-        if self.process and (code := self.process.poll()) is not None:
-            assert code in (0, 1, 3, -9), f"exit code {code}: see {self.clone.root}.log"
-            tally[f"exit {code}"] += 1
+        if self.process and self.process.poll() is not None:
+            code = self.process.returncode
+            assert code in (0, 1, 3, -signal.SIGKILL), f"exit code {code}: see {self.clone.root}.log"
+            counts[f"exit {code}"] += 1
             self.process = None
         if not self.process:
-            with Path(f"{self.clone.root}.log").open("ab") as log:
-                streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-                command = [NIGHTCREW, "run", "--resume"]
-                self.process = subprocess.Popen(command, cwd=self.clone.root, env=self.clone.env, **streams)
+            self.start()
+
+    def start(self):
+        with Path(f"{self.clone.root}.log").open("ab") as log:
+            self.process = subprocess.Popen(
+                [NIGHTCREW, "run", "--resume"],
+                cwd=self.clone.root,
+                env=self.clone.env,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
 
     def freeze(self, seconds):
         self.process.send_signal(signal.SIGSTOP)
@@ -49,61 +82,85 @@ class Runner:
 
 
 def prepare(folder, options, pairs):
+    """Create the repository, with a gate that fails when both tasks of a pair are there."""
     repo = monorepo(folder)
     gate = " && ".join(f"! test -f {left}.txt -a -f {right}.txt" for left, right in pairs) or "true"
-    limits = {"max_runners": options.runners, "max_iterations": options.tasks, "max_retries": MAX_RETRIES}
-    limits |= {"max_agent_runs_per_day": options.tasks * 3, "stale_after": f"{STALE_AFTER}s"}
+    limits = {
+        "max_runners": options.runners,
+        "max_iterations": options.tasks,
+        "max_retries": MAX_RETRIES,
+        "max_agent_runs_per_day": options.tasks * AGENT_RUNS_FOR_EACH_TASK,
+        "stale_after": f"{STALE_AFTER}s",
+    }
     repo.configure(web={"test": gate}, limits=limits)
     repo.agent(f"{HONEST}; sleep 1")
     repo.add_tasks(*(f"Task {number}" for number in range(1, options.tasks + 1)))
-    # One push in ten never arrives, and one in ten arrives with its reply lost.
-    lost = f'echo $roll >> {repo.out}/pushes; echo "fatal: the remote end hung up unexpectedly" >&2; exit 128'
-    roll = f"roll=$(($(od -An -N1 -tu1 /dev/urandom) % 10)); test $roll != 0 || {{ {lost}; }}"
-    push = f'{roll}; test $roll != 1 || {{ "$GIT" "$@" > /dev/null 2>&1; {lost}; }}'
-    repo.shim_git(f'case " $* " in *" push "*) {push} ;; esac; exec "$GIT" "$@"')
+    repo.shim_git(UNRELIABLE_GIT.format(out=repo.out))
     return repo
 
 
-def soak(folder, options):
-    pairs = [(f"web-{number}", f"web-{number + 1}") for number in range(5, options.tasks, PAIR_EVERY)]
-    repo, chance, tally = prepare(folder, options, pairs), random.Random(options.seed), Counter()
+def is_finished(repo):
+    return all(task.get("status") in ("completed", "failed") for task in repo.tasks().values())
+
+
+def disturb(runner, chance, counts):
+    """Kill or freeze the runner, or most often leave it alone."""
+    roll = chance.random()
+    if roll < CHANCE_OF_KILL:
+        runner.kill()
+        counts["kills"] += 1
+    elif roll < CHANCE_OF_KILL + CHANCE_OF_FREEZE and not runner.frozen_until:
+        runner.freeze(chance.choice([3, STALE_AFTER + 15]))
+        counts["freezes"] += 1
+
+
+def work_until_finished(repo, options):
+    """Keep the runners going until no task is open. Return the seconds that took, and counts of what happened."""
+    chance = random.Random(options.seed)
+    counts = Counter()
     runners = [Runner(repo.clone(f"runner-{number}")) for number in range(options.runners)]
     started = time.monotonic()
     try:
-        while any(task.get("status") not in ("completed", "failed") for task in repo.tasks().values()):
+        while not is_finished(repo):
             assert time.monotonic() - started < options.minutes * 60, "the tasks were not finished in time"
             for runner in runners:
-                runner.keep_going(tally)
-            victim, roll = chance.choice(runners), chance.random()
-            if roll < 0.12:
-                victim.kill()
-                tally["kills"] += 1
-            elif roll < 0.17 and not victim.frozen_until:
-                victim.freeze(chance.choice([3, STALE_AFTER + 15]))
-                tally["freezes"] += 1
+                runner.keep_going(counts)
+            disturb(chance.choice(runners), chance, counts)
             time.sleep(1)
     finally:
-        for runner in filter(lambda each: each.process, runners):
-            runner.kill()
-    seconds = round(time.monotonic() - started)
-    figures = audit(
-        repo,
-        is_green=lambda files: not any(f"web/{a}.txt" in files and f"web/{b}.txt" in files for a, b in pairs),
-        max_retries=MAX_RETRIES,
-        cap=options.tasks * 3,
-    )
+        for runner in runners:
+            if runner.process:
+                runner.kill()
+    return round(time.monotonic() - started), counts
+
+
+def soak(folder, options):
+    """Raise if a promise was broken, or else return figures."""
+    pairs = [(f"web-{number}", f"web-{number + 1}") for number in range(5, options.tasks, PAIR_EVERY)]
+    repo = prepare(folder, options, pairs)
+    seconds, counts = work_until_finished(repo, options)
+
+    def is_green(files):
+        return not any(f"web/{left}.txt" in files and f"web/{right}.txt" in files for left, right in pairs)
+
+    figures = audit(repo, is_green=is_green, max_retries=MAX_RETRIES, cap=options.tasks * AGENT_RUNS_FOR_EACH_TASK)
     assert len(repo.runs) <= figures["agent_runs"], "an agent ran without being counted"
     assert figures["landings"] == options.tasks - len(pairs), "a task that could land did not"
-    failed_pushes = len((repo.out / "pushes").read_text().split()) if (repo.out / "pushes").exists() else 0
-    return {"seconds": seconds, **figures, "agents started": len(repo.runs), "failed pushes": failed_pushes, **tally}
+    failed_pushes = len(repo.noted("pushes"))
+    return {"seconds": seconds, **figures, "agents started": len(repo.runs), "failed pushes": failed_pushes, **counts}
 
 
-if __name__ == "__main__":
+def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"runners": 8, "tasks": 200, "seed": 1, "minutes": 45}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="nightcrew-soak-"))
     print(f"The remote and the logs are in {folder}", flush=True)
-    for name, figure in soak(folder, parser.parse_args()).items():
+    for name, figure in soak(folder, options).items():
         print(f"{name:16}{figure:>7,}")
     print("Every promise held.")
+
+
+if __name__ == "__main__":
+    main()

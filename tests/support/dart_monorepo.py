@@ -37,7 +37,7 @@ def dart_monorepo(folder):
 
 
 def configure(repo, found, **more):
-    """What a user adds to what `init` found: the agent, the deploy, and commands that work offline."""
+    """Add what a user adds to what `init` found: the agent, the deploy, and commands that work offline."""
     offline = {"setup": "dart --disable-analytics && dart pub get --offline", "test": TEST}
     components = {name: table | offline for name, table in found["components"].items()}
     components["web_v2"] |= {"deploy": "sh deploy.sh", "deploy_env": ["STAGING_KEY"]}

@@ -5,17 +5,45 @@ import re
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 TOKEN = "ghs_0123456789abcdefghij"
+HANG_UP = 0
+"""As a status, this drops the connection with no reply."""
 _REPOSITORY = "/repos/acme/cards"
+_INVALID = (422, {"message": "Validation Failed"}, {})
+_NOT_FOUND = (404, {"message": "Not Found"}, {})
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    time: float
+
+
+class Fault(NamedTuple):
+    method: str
+    path_pattern: str
+    reply: tuple
+    after_acting: bool
 
 
 class FakeGitHub:
+    """Its replies are triples of a status, a body and headers."""
+
     def __init__(self):
-        self.items, self.labels, self.comments, self.statuses, self.dispatches = [], [], {}, [], []
-        self.requests, self.faults, self.protected = [], [], set()
-        self.down, self.runs = False, {}
+        self.items = []
+        """These are the issues and the pull requests, which share their numbers."""
+        self.labels = []
+        self.comments = {}
+        self.statuses = []
+        self.dispatches = []
+        self.requests = []
+        self.faults = []
+        self.protected = set()
+        self.runs = {}
+        self.down = False
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
@@ -31,10 +59,12 @@ class FakeGitHub:
         self._server.server_close()
 
     def fail_once(self, method, path, status, headers=None, *, after_acting=False, message="Oops"):
-        """Status 0 drops the connection."""
-        self.faults.append((method, path, status, headers or {}, after_acting, message))
+        """Answer the next request whose path matches the pattern `path` with this status."""
+        reply = (status, {"message": message}, headers or {})
+        self.faults.append(Fault(method, path, reply, after_acting))
 
     def file(self, title, body="", labels=(), association="OWNER", **more):
+        """Add an issue, and return it."""
         number = len(self.items) + 1
         item = {"number": number, "title": title, "body": body or None, "state": "open", **more}
         item |= {"labels": [{"name": name} for name in labels], "author_association": association}
@@ -42,41 +72,52 @@ class FakeGitHub:
         return self.items[-1]
 
     def issues(self, state="open"):
-        return [each for each in self.items if "pull_request" not in each and state in ("all", each["state"])]
+        return [item for item in self.items if "pull_request" not in item and state in ("all", item["state"])]
 
     def titles(self, state="open"):
-        return [each["title"] for each in self.issues(state)]
+        return [issue["title"] for issue in self.issues(state)]
 
     @property
     def pulls(self):
-        return [each for each in self.items if "pull_request" in each]
+        return [item for item in self.items if "pull_request" in item]
 
     @property
     def writes(self):
-        return [request for request in self.requests if request[0] != "GET"]
+        return [request for request in self.requests if request.method != "GET"]
 
     def answer(self, method, target, token, body):
         with self._lock:
             url = urlsplit(target)
             path = url.path.removeprefix(_REPOSITORY)
-            self.requests.append((method, path, time.time()))
+            self.requests.append(Request(method, path, time.time()))
             if self.down:
                 return 503, {"message": "No server is currently available"}, {}
             if token not in (f"Bearer {TOKEN}", f"token {TOKEN}"):
                 return 401, {"message": "Bad credentials"}, {}
-            fault = next((f for f in self.faults if f[0] == method and re.fullmatch(f[1], path)), None)
-            if fault:
+            query = dict(parse_qsl(url.query))
+            fault = self._take_fault(method, path)
+            if not fault:
+                return self._act(method, path, query, body)
+            if fault.after_acting:
+                self._act(method, path, query, body)
+            return fault.reply
+
+    def _take_fault(self, method, path):
+        for fault in self.faults:
+            if fault.method == method and re.fullmatch(fault.path_pattern, path):
                 self.faults.remove(fault)
-            if not fault or fault[4]:
-                reply = self._act(method, path, dict(parse_qsl(url.query)), body)
-            return (fault[2], {"message": fault[5]}, fault[3]) if fault else reply
+                return fault
+        return None
 
     def _act(self, method, path, query, body):
         if len(body.get("body") or "") > 65_536 or len(body.get("title", "")) > 256:
-            return 422, {"message": "Validation Failed"}, {}
-        number = int(found[0]) if (found := re.findall(r"(?<=/)\d+(?=/|$)", path)) else 0
-        item = self.items[number - 1] if 0 < number <= len(self.items) else None
-        match method, path.split("/")[1:]:
+            return _INVALID
+        parts = path.split("/")[1:]
+        match method, parts:
+            case _, ["issues", *rest]:
+                return self._act_on_issues(method, rest, path, query, body)
+            case _, ["pulls", *rest]:
+                return self._act_on_pulls(method, rest, path, query, body)
             case "GET", []:
                 return 200, {"default_branch": "main"}, {}
             case "GET", ["branches", name]:
@@ -84,59 +125,85 @@ class FakeGitHub:
             case "GET", ["labels"]:
                 return self._page(self.labels, path, query)
             case "POST", ["labels"]:
-                if any(each["name"].lower() == body["name"].lower() for each in self.labels):
-                    return 422, {"message": "Validation Failed"}, {}
+                if any(label["name"].lower() == body["name"].lower() for label in self.labels):
+                    return _INVALID
                 self.labels.append({**body, "id": len(self.labels) + 1})
                 return 201, self.labels[-1], {}
-            case "GET", ["issues"]:
-                wanted = set(filter(None, query.get("labels", "").lower().split(",")))
-                items = [each for each in self.items if wanted <= {label["name"].lower() for label in each["labels"]}]
-                return self._page(_in_state(items, query), path, query)
-            case "POST", ["issues"] if all(isinstance(label, str) for label in body["labels"]):
-                return 201, self.file(body["title"], body["body"], body["labels"], "NONE"), {}
-            case "PATCH", ["issues", _] if item:
-                item.update(body)
-                return 200, item, {}
-            case "GET", ["issues", _, "comments"] if item:
-                return self._page(self.comments.get(number, []), path, query)
-            case "POST", ["issues", _, "comments"] if item:
-                self.comments.setdefault(number, []).append(body)
-                return 201, body, {}
-            case "GET", ["pulls"]:
-                pulls = [each for each in self.pulls if query.get("head") in (None, each["head"]["label"])]
-                return self._page(_in_state(pulls, query), path, query)
-            case "GET", ["pulls", _] if item:
-                return 200, item, {}
-            case "POST", ["pulls"]:
-                if any(each["head"]["ref"] == body["head"] and each["state"] == "open" for each in self.pulls):
-                    return 422, {"message": "A pull request already exists"}, {}
-                refs = {"head": {"ref": body["head"], "label": f"acme:{body['head']}"}, "base": {"ref": body["base"]}}
-                return 201, self.file(body["title"], body["body"], pull_request={"url": "x"}, **refs), {}
             case "POST", ["statuses", commit] if len(body["description"]) <= 140:
                 self.statuses.append({**body, "commit": commit})
                 return 201, body, {}
-            case "GET", ["actions", "runs", run] if run in self.runs:
-                return 200, self.runs[run], {}
+            case "GET", ["actions", "runs", run_id] if run_id in self.runs:
+                return 200, self.runs[run_id], {}
             case "POST", ["actions", "workflows", name, "dispatches"] if name.startswith("agent-"):
                 self.dispatches.append((name, body["ref"], body["inputs"]))
                 return 204, None, {}
-        return 404, {"message": "Not Found"}, {}
+        return _NOT_FOUND
+
+    def _act_on_issues(self, method, parts, path, query, body):
+        item = self._item(parts)
+        match method, parts:
+            case "GET", []:
+                wanted = set(filter(None, query.get("labels", "").lower().split(",")))
+                labelled = [item for item in self.items if wanted <= _label_names(item)]
+                return self._page(_in_state(labelled, query), path, query)
+            case "POST", [] if all(isinstance(label, str) for label in body["labels"]):
+                return 201, self.file(body["title"], body["body"], body["labels"], "NONE"), {}
+            case "PATCH", [_] if item:
+                item.update(body)
+                return 200, item, {}
+            case "GET", [_, "comments"] if item:
+                return self._page(self.comments.get(item["number"], []), path, query)
+            case "POST", [_, "comments"] if item:
+                self.comments.setdefault(item["number"], []).append(body)
+                return 201, body, {}
+        return _NOT_FOUND
+
+    def _act_on_pulls(self, method, parts, path, query, body):
+        item = self._item(parts)
+        match method, parts:
+            case "GET", []:
+                pulls = [pull for pull in self.pulls if query.get("head") in (None, pull["head"]["label"])]
+                return self._page(_in_state(pulls, query), path, query)
+            case "GET", [_] if item:
+                return 200, item, {}
+            case "POST", []:
+                if any(pull["head"]["ref"] == body["head"] and pull["state"] == "open" for pull in self.pulls):
+                    return 422, {"message": "A pull request already exists"}, {}
+                refs = {"head": {"ref": body["head"], "label": f"acme:{body['head']}"}, "base": {"ref": body["base"]}}
+                return 201, self.file(body["title"], body["body"], pull_request={"url": "x"}, **refs), {}
+        return _NOT_FOUND
+
+    def _item(self, parts):
+        """Return the issue or pull request whose number is the first of these parts of a path, if there is one."""
+        for item in self.items:
+            if parts[:1] == [str(item["number"])]:
+                return item
+        return None
 
     def _page(self, items, path, query):
-        size, page = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
-        following = f'<{self.url}{_REPOSITORY}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
-        return 200, items[size * (page - 1) : size * page], {"Link": following} if size * page < len(items) else {}
+        size = min(int(query.get("per_page", 30)), 100)
+        page = int(query.get("page", 1))
+        end = size * page
+        headers = {}
+        if end < len(items):
+            headers["Link"] = f'<{self.url}{_REPOSITORY}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
+        return 200, items[end - size : end], headers
+
+
+def _label_names(item):
+    return {label["name"].lower() for label in item["labels"]}
 
 
 def _in_state(items, query):
-    return [each for each in reversed(items) if query.get("state", "open") in ("all", each["state"])]
+    """Return the items in the state that the query asks for, newest first."""
+    return [item for item in reversed(items) if query.get("state", "open") in ("all", item["state"])]
 
 
 class _Handler(BaseHTTPRequestHandler):
     def _serve(self):
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
         status, reply, headers = self.server.github.answer(self.command, self.path, self.headers["Authorization"], body)
-        if not status:
+        if status == HANG_UP:
             return
         data = b"" if reply is None else json.dumps(reply).encode()
         self.send_response(status)
@@ -145,7 +212,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_GET = do_POST = do_PATCH = _serve
+    do_GET = _serve
+    do_POST = _serve
+    do_PATCH = _serve
 
     def log_message(self, *_):
         pass

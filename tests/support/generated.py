@@ -30,14 +30,17 @@ plus its number, and a bug in nightcrew gives 70. Without an installed `nightcre
 
 
 def help_pages(command, name, parent=None):
+    """Yield the help of a command, and then that of its subcommands."""
     context = click.Context(command, parent, name, terminal_width=100, **command.context_settings)
     yield f"\n## {context.command_path}\n\n```text\n{command.get_help(context)}\n```\n"
-    for each in command.list_commands(context) if isinstance(command, click.Group) and name != "feature" else ():
-        yield from help_pages(command.get_command(context, each), each, context)
+    # The subcommands of `feature` are those of `task` again.
+    if isinstance(command, click.Group) and name != "feature":
+        for subcommand in command.list_commands(context):
+            yield from help_pages(command.get_command(context, subcommand), subcommand, context)
 
 
 def packaged_copies():
-    """A wheel holds only the package, and `init` vendors more than that."""
+    """Yield copies of the files that `init` vendors beside the package, since a wheel holds only the package."""
     for name in BESIDE_THE_PACKAGE:
         original = ROOT / name if name == "LICENSE" else ROOT / "tools/agent" / name
         yield f"tools/agent/nightcrew/templates/vendored/{name}.txt", original.read_text("utf-8")
@@ -55,6 +58,7 @@ def own_workflows():
 
 @cache
 def generated():
+    """Return the text of each generated file by its path."""
     schemas = {f"docs/schemas/{name}.schema.json": json.dumps(schema(name), indent=2) + "\n" for name in DOCUMENTS}
     commands = {"docs/commands.md": COMMANDS_INTRO + "".join(help_pages(nightcrew, "nightcrew"))}
     return schemas | commands | dict(packaged_copies()) | dict(own_workflows())

@@ -6,7 +6,7 @@ import os
 import socket
 import sqlite3
 import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
 
 import httpx
 
@@ -14,6 +14,7 @@ from support.repo import wait_for
 
 PASSWORD = "throwaway-password-1"
 _WAITING = 5
+"""Gitea stores this as the status of a run that no runner has taken."""
 
 _INI = """\
 RUN_USER = {user}
@@ -47,7 +48,8 @@ class Gitea:
     def __init__(self, folder):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
-        self.folder, self.url = folder, f"http://127.0.0.1:{port}"
+        self.folder = folder
+        self.url = f"http://127.0.0.1:{port}"
         (folder / "app.ini").write_text(_INI.format(user=getpass.getuser(), folder=folder, port=port, url=self.url))
         self._command = ["gitea", f"--config={folder}/app.ini", f"--work-path={folder}", f"--custom-path={folder}/c"]
         self._env = {"PATH": os.environ["PATH"], "HOME": str(folder), "USER": getpass.getuser()}
@@ -87,18 +89,24 @@ class Gitea:
         return done.stdout
 
     def _is_up(self):
-        with suppress(httpx.TransportError):
+        try:
             return self.http.get(f"{self.url}/api/healthz").is_success
+        except httpx.TransportError:
+            return False
 
 
 class Hosted:
-    """A `Repo` on the Gitea."""
+    """This puts a `Repo` on the Gitea, and runs its workflows."""
 
     def __init__(self, gitea, repo, name):
-        self.gitea, self.repo, self.name = gitea, repo, name
+        self.gitea = gitea
+        self.repo = repo
+        self.name = name
         self.api_url = f"{gitea.url}/api/v1/repos/ada/{name}"
-        self.secrets, self.variables = {}, {}
-        self._seen, self._jobs = 0, 0
+        self.secrets = {}
+        self.variables = {}
+        self._last_run_id = 0
+        self._jobs = 0
         gitea.http.post("/user/repos", json={"name": name}, auth=("ada", PASSWORD)).raise_for_status()
         self.api("PUT", "/collaborators/bot", permission="write")
         repo.git("remote", "add", "origin", f"{gitea.url}/ada/{name}.git".replace("//", f"//ada:{PASSWORD}@"))
@@ -114,6 +122,7 @@ class Hosted:
         return {issue["title"]: issue for issue in self.api("GET", f"/issues?type=issues&state={state}")}
 
     def curl(self, workflow, component):
+        """Start a workflow as a person would from a shell."""
         headers = ["-H", f"Authorization: token {self.gitea.tokens['ada']}", "-H", "Content-Type: application/json"]
         body = json.dumps({"ref": "main", "inputs": {"component": component}})
         url = f"{self.api_url}/actions/workflows/{workflow}/dispatches"
@@ -123,11 +132,13 @@ class Hosted:
         """Run what is queued, and what that starts, until nothing is left."""
         wait_for(self._next_run)
         jobs = []
-        while queued := self._next_run():
-            self._seen = queued[0]
-            jobs.append(self._act(*queued[1:]))
+        while True:
+            queued = self._next_run()
+            if not queued:
+                return jobs
+            self._last_run_id, workflow, event, payload, commit = queued
+            jobs.append(self._act(workflow, event, payload, commit))
             assert len(jobs) < 12, "the chain loops"
-        return jobs
 
     def _next_run(self):
         # The API does not give a run's inputs. A push with the automatic token would start nothing.
@@ -139,24 +150,19 @@ class Hosted:
             AND coalesce(json_extract(event_payload, '$.after'), commit_sha) = commit_sha
             ORDER BY run.id""",
             self.name,
-            self._seen,
+            self._last_run_id,
             _WAITING,
         )
         return rows[0] if rows else None
 
     def _act(self, workflow, event, payload, commit):
+        """Run a workflow with act, in a folder of its own."""
         self._jobs += 1
-        repo, url, place = self.repo, self.gitea.url, self.repo.folder / f"job-{self._jobs}"
-        checkout = place / "checkout"
-        checkout.mkdir(parents=True)
-        for command in (
-            ["init", "-q"],
-            ["remote", "add", "origin", f"{url}/ada/{self.name}"],
-            ["fetch", "-q", "--depth=1", "origin", f"+{commit}:refs/remotes/origin/main"],
-            ["checkout", "-q", "-B", "main", "origin/main"],
-        ):
-            repo.git(*command, cwd=checkout)
-        (place / "event.json").write_text(payload)
+        folder = self.repo.folder / f"job-{self._jobs}"
+        checkout = folder / "checkout"
+        self._check_out(commit, checkout)
+        url = self.gitea.url
+        (folder / "event.json").write_text(payload)
         env = {"GITHUB_SERVER_URL": url, "GITHUB_API_URL": f"{url}/api/v1", "GITHUB_REPOSITORY": f"ada/{self.name}"}
         given = {
             "env": env,
@@ -166,18 +172,33 @@ class Hosted:
         # Left to its defaults, act looks for Docker and for updates, and listens on the outward address.
         offline = ["--container-daemon-socket=-", "--action-offline-mode", "--no-cache-server"]
         offline += ["--cache-server-addr=127.0.0.1", "--artifact-server-addr=127.0.0.1"]
-        options = [f"--{kind}={name}={value}" for kind, values in given.items() for name, value in values.items()]
-        options += [f"--workflows=.github/workflows/{workflow}", f"--eventpath={place}/event.json", "--json"]
-        alone = {"HOME": str(place), "ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{place}/none.sock"}
+        options = []
+        for kind, values in given.items():
+            options += [f"--{kind}={name}={value}" for name, value in values.items()]
+        options += [f"--workflows=.github/workflows/{workflow}", f"--eventpath={folder}/event.json", "--json"]
+        alone = {"HOME": str(folder), "ACT_DISABLE_VERSION_CHECK": "1", "DOCKER_HOST": f"unix://{folder}/none.sock"}
         command = ["act", event, "--platform=ubuntu-latest=-self-hosted", *offline, *options]
-        done = subprocess.run(command, cwd=checkout, env=repo.env | alone, capture_output=True, text=True, timeout=300)
-        return TaskRun(workflow, done)
+        done = subprocess.run(
+            command, cwd=checkout, env=self.repo.env | alone, capture_output=True, text=True, timeout=300
+        )
+        return CiJob(workflow, done)
+
+    def _check_out(self, commit, checkout):
+        """Make a clone of depth one, as actions/checkout does."""
+        checkout.mkdir(parents=True)
+        self.repo.git("init", "-q", cwd=checkout)
+        self.repo.git("remote", "add", "origin", f"{self.gitea.url}/ada/{self.name}", cwd=checkout)
+        self.repo.git("fetch", "-q", "--depth=1", "origin", f"+{commit}:refs/remotes/origin/main", cwd=checkout)
+        self.repo.git("checkout", "-q", "-B", "main", "origin/main", cwd=checkout)
 
 
-class TaskRun:
+class CiJob:
+    """This is what act has reported of one workflow."""
+
     def __init__(self, workflow, done):
         records = [json.loads(line) for line in (done.stdout + done.stderr).splitlines() if line.startswith("{")]
-        self.workflow, self.ok = workflow, done.returncode == 0
+        self.workflow = workflow
+        self.ok = done.returncode == 0
         self.log = "\n".join(record["msg"].rstrip() for record in records)
         self.summary = "".join(record["content"] for record in records if record.get("command") == "summary")
         self.commands = {record["command"] for record in records if "command" in record}

@@ -6,6 +6,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+_KEY_HEADERS = ("authorization", "x-api-key", "x-goog-api-key")
+
 
 class Write(NamedTuple):
     path: str
@@ -22,7 +24,9 @@ class ModelServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script, self.status, self.credentials = lambda text: [], 200, []
+        self.script = lambda text: []
+        self.status = 200
+        self.credentials = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def handle_error(self, request, client_address):
@@ -40,19 +44,27 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         text = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        self.server.credentials += filter(None, map(self.headers.get, ("authorization", "x-api-key", "x-goog-api-key")))
-        if (status := self.server.status) != 200:
+        self.server.credentials += [self.headers[name] for name in _KEY_HEADERS if self.headers.get(name)]
+        status = self.server.status
+        if status != 200:
             error = {"code": status, "type": "authentication_error", "message": "The scripted model says no"}
-            return self._send(status, "application/json", json.dumps({"error": error}))
-        api, result = next((pair for path, pair in _APIS.items() if path in self.path), (None, None))
-        if not api:
-            return self.do_GET()
+            self._send(status, "application/json", json.dumps({"error": error}))
+            return
+        for path, (api, result_marker) in _APIS.items():
+            if path in self.path:
+                self._take_next_step(text, api, result_marker)
+                return
+        self.do_GET()
+
+    def _take_next_step(self, text, api, result_marker):
         request = json.loads(text)
-        done = json.dumps(request).count(result)
-        steps = self.server.script(text)[done:] if request.get("tools") else []
-        events = api(steps[0] if steps else None, f"call_{done}")
-        body = "".join(f"{_name(each)}data: {json.dumps(each)}\n\n" for each in events)
-        return self._send(200, "text/event-stream", body + "data: [DONE]\n\n" * (api is _chat))
+        steps_done = json.dumps(request).count(result_marker)
+        steps = self.server.script(text)[steps_done:] if request.get("tools") else []
+        events = api(steps[0] if steps else None, f"call_{steps_done}")
+        body = "".join(f"{_name_line(event)}data: {json.dumps(event)}\n\n" for event in events)
+        if api is _chat:
+            body += "data: [DONE]\n\n"
+        self._send(200, "text/event-stream", body)
 
     def _send(self, status, kind, body):
         self.send_response(status)
@@ -62,18 +74,21 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(body.encode())
 
 
-def _name(event):
+def _name_line(event):
     return f"event: {event['type']}\n" if "type" in event else ""
 
 
 def _tool(step, write, shell, path_key="file_path"):
+    """Return the name and the arguments of the tool for a step, given what the CLI calls its two tools."""
     if isinstance(step, Write):
         return write, {path_key: step.path, "content": step.content}
     return shell, {"command": step.command, "description": "A step"}
 
 
 def _messages(step, call):
-    block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": "Done."}
+    """Return the events of Anthropic's Messages API."""
+    block = {"type": "text", "text": ""}
+    delta = {"type": "text_delta", "text": "Done."}
     if step:
         name, arguments = _tool(step, "Write", "Bash")
         block = {"type": "tool_use", "id": call, "name": name, "input": {}}
@@ -91,6 +106,7 @@ def _messages(step, call):
 
 
 def _responses(step, call):
+    """Return the events of OpenAI's Responses API."""
     item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Done."}]}
     if isinstance(step, Write):
         patch = f"*** Begin Patch\n*** Add File: {step.path}\n+{step.content}\n*** End Patch"
@@ -107,11 +123,11 @@ def _responses(step, call):
 
 
 def _generate(step, call):
+    """Return the events of Gemini's API."""
     part = {"text": "Done."}
     if step:
-        part = {
-            "functionCall": dict(zip(("name", "args"), _tool(step, "write_file", "run_shell_command"), strict=True))
-        }
+        name, arguments = _tool(step, "write_file", "run_shell_command")
+        part = {"functionCall": {"name": name, "args": arguments}}
     usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
     return [
         {
@@ -122,6 +138,7 @@ def _generate(step, call):
 
 
 def _chat(step, call):
+    """Return the events of OpenAI's Chat Completions API."""
     delta = {"role": "assistant", "content": "Done."}
     if step:
         name, arguments = _tool(step, "write", "bash", "filePath")

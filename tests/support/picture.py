@@ -12,29 +12,42 @@ from support.repo import ROOT, Repo
 from support.screen import on_terminal
 
 COLUMNS = 100
+CURSOR_UP = "\x1b[1A"
+ERASE_LINE = "\x1b[2K"
 
 
 def left_on_screen(written):
-    """The live view erases its rows by these two codes."""
+    """Return the lines that remain once the live view has erased its rows."""
     lines = [""]
     for part in re.split(r"(\r\n|\x1b\[1A|\x1b\[2K)", written):
         if part == "\r\n":
             lines.append("")
-        elif part == "\x1b[1A":
+        elif part == CURSOR_UP:
             lines.pop()
+        elif part == ERASE_LINE:
+            lines[-1] = ""
         else:
-            lines[-1] = "" if part == "\x1b[2K" else lines[-1] + re.sub(r"\r|\x1b\[\?25[hl]", "", part)
+            lines[-1] += re.sub(r"\r|\x1b\[\?25[hl]", "", part)
     return lines
 
 
-with tempfile.TemporaryDirectory() as folder:
-    repo = Repo(Path(folder))
-    repo.root.mkdir()
-    lines = left_on_screen(on_terminal(repo, "demo", columns=COLUMNS))
-# Quoted output of gates and the places of logs are left out, since they name paths of the machine.
-screen = "\n".join(line for line in lines if not re.match(r" {4}(\x1b\[2m| *$)", line) and "/logs/" not in line)
-console = Console(record=True, width=COLUMNS, file=io.StringIO())
-console.print(Text.from_ansi(screen).split("$ nightcrew task list")[0])
-svg = console.export_svg(title="nightcrew demo", unique_id="demo")
-# Its fonts would be fetched from another site.
-(ROOT / "docs/demo.svg").write_text(re.sub(r"(?s)@font-face \{.*?\}", "", svg), "utf-8")
+def may_name_a_path(line):
+    """Tell whether the line quotes a gate's output or names a log, either of which shows paths of the machine."""
+    return bool(re.match(r" {4}(\x1b\[2m| *$)", line)) or "/logs/" in line
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        repo = Repo(Path(folder))
+        repo.root.mkdir()
+        lines = left_on_screen(on_terminal(repo, "demo", columns=COLUMNS))
+    screen = "\n".join(line for line in lines if not may_name_a_path(line))
+    console = Console(record=True, width=COLUMNS, file=io.StringIO())
+    console.print(Text.from_ansi(screen).split("$ nightcrew task list")[0])
+    svg = console.export_svg(title="nightcrew demo", unique_id="demo")
+    # Its fonts would be fetched from another site.
+    (ROOT / "docs/demo.svg").write_text(re.sub(r"(?s)@font-face \{.*?\}", "", svg), "utf-8")
+
+
+if __name__ == "__main__":
+    main()

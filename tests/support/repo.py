@@ -2,11 +2,11 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
@@ -17,10 +17,14 @@ SAMPLES = ROOT.parent / "shared" / "samples"
 NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
 GIT = shutil.which("git")
 CONFIG = "ai_docs/agent/config.toml"
+TASK_LIST = "ai_docs/agent/web/task_list.json"
+STATE_BRANCH = "nightcrew/state"
+WORKSPACE_CONFIG = "home/.config/nightcrew/config.toml"
 
 # A component is red while any of its .txt files says BUG.
 CHECK = "! grep -rn BUG --include=*.txt ."
 HONEST = 'echo "done" > "$DIR/$NIGHTCREW_TASK.txt"'
+BUGGY = 'echo BUG > "$DIR/$NIGHTCREW_TASK.txt"'
 
 _AGENT = """\
 #!/bin/sh
@@ -36,21 +40,29 @@ echo working
 
 
 class Repo:
+    """A checkout with a home folder and an environment of its own. Calling it runs `nightcrew` there."""
+
     def __init__(self, folder, name="project"):
-        self.folder, self.root, self.remote = folder, folder / name, folder / "remote.git"
+        self.folder = folder
+        self.root = folder / name
+        self.remote = folder / "remote.git"
         self.out = folder / "out"
-        """For what agents and gates want a test to see."""
-        for made in (self.out, folder / "home"):
-            made.mkdir(exist_ok=True)
+        """Agents and gates leave here what they want a test to see."""
+        self.out.mkdir(exist_ok=True)
+        (folder / "home").mkdir(exist_ok=True)
         self.env = {
             "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
             "HOME": str(folder / "home"),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
         }
+        # While coverage is measured, this variable makes each new Python process measure itself too.
+        if "COVERAGE_PROCESS_CONFIG" in os.environ:
+            self.env["COVERAGE_PROCESS_CONFIG"] = os.environ["COVERAGE_PROCESS_CONFIG"]
         self.settings = {}
 
     def create(self, files, *, remote=True):
+        """Commit these files as the first commit, and push it to a new bare remote."""
         self.root.mkdir()
         self.git("init", "-q", "-b", "main")
         self.write(files)
@@ -64,8 +76,10 @@ class Repo:
         return self
 
     def clone(self, name, *options):
+        """Clone the remote. The clone gets this checkout's config, committed or not."""
         other = Repo(self.folder, name)
-        other.env, other.settings = dict(self.env), self.settings
+        other.env = dict(self.env)
+        other.settings = self.settings
         self.git("clone", "-q", *options, self.remote.as_uri(), str(other.root))
         other.write({CONFIG: (self.root / CONFIG).read_bytes()})
         return other
@@ -73,13 +87,18 @@ class Repo:
     # Setting the scene
 
     def write(self, files):
+        """Write files by their paths. A dict or a list is written as JSON."""
         for name, content in files.items():
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            text = json.dumps(content, ensure_ascii=False) if isinstance(content, dict | list) else content
-            path.write_bytes(text.encode() if isinstance(text, str) else text)
+            if isinstance(content, dict | list):
+                content = json.dumps(content, ensure_ascii=False)
+            if isinstance(content, str):
+                content = content.encode()
+            path.write_bytes(content)
 
     def commit(self, files, *, push=True):
+        """Commit these files as a person would."""
         self.write(files)
         self.git("add", "-f", "--", *files)
         self.git("commit", "-qm", "A person's commit")
@@ -95,16 +114,18 @@ class Repo:
         self.write({CONFIG: toml(self.settings)})
 
     def agent(self, body):
-        """The agent is this shell script. It has $DIR, $PROMPT, $OUT and `answer JSON`."""
+        """Make this shell script the agent. It has $DIR, $PROMPT, $OUT and `answer JSON`."""
         script = self.folder / "agent.sh"
         script.write_text(_AGENT.format(out=self.out, body=dedent(body)), "utf-8")
         script.chmod(0o755)
         return script
 
     def planner(self, *plans):
-        """The agent answers with these plans in turn, and then with the last one. It develops honestly."""
+        """Make the agent answer with these plans in turn, and then with the last one. It develops honestly."""
         for number, plan in enumerate(plans, len(self.runs) + 1):
-            text = plan if isinstance(plan, str) else json.dumps({"tasks": plan} if isinstance(plan, list) else plan)
+            if isinstance(plan, list):
+                plan = {"tasks": plan}
+            text = plan if isinstance(plan, str) else json.dumps(plan)
             for name in (f"plan-{number}", "plan-last"):
                 (self.out / name).write_text(text, "utf-8")
         self.agent(f"""
@@ -113,15 +134,20 @@ class Repo:
         """)
 
     def add_tasks(self, *tasks, component="web"):
+        """Commit a task list that holds just these tasks. Each is a title, or a dict of fields."""
         listed = [{"title": task} if isinstance(task, str) else task for task in tasks]
         self.commit({f"ai_docs/agent/{component}/task_list.json": {"version": 1, "tasks": listed}})
 
     def hook(self, name, body):
-        """A hook of the remote."""
+        """Install a hook in the remote."""
         path = self.remote / "hooks" / name
         path.write_text(f"#!/bin/sh\n{dedent(body)}\n")
         path.chmod(0o755)
         return path
+
+    def protect_main(self):
+        """Make the remote refuse pushes to main. Return the hook that does it."""
+        return self.hook("pre-receive", 'if grep -q refs/heads/main; then echo "protected branch" >&2; exit 1; fi')
 
     def shim_git(self, body):
         """Put a script in git's place, for nightcrew alone. $GIT is the real one."""
@@ -133,12 +159,14 @@ class Repo:
     # Acting
 
     def git(self, *args, cwd=None):
+        """Run git as a person, and return its output."""
         command = [GIT, "-c", "user.name=Ada", "-c", "user.email=ada@example.com", "-c", "core.quotePath=false"]
         done = subprocess.run([*command, *args], cwd=cwd or self.root, env=self.env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.rstrip("\n")
 
     def start(self, *args, program=(NIGHTCREW,), cwd=None, **env):
+        """Start nightcrew, and leave it running. `finish` waits for it."""
         return subprocess.Popen(
             [*program, *args],
             cwd=cwd or self.root,
@@ -149,12 +177,17 @@ class Repo:
         )
 
     def __call__(self, *args, code=0, **options):
+        """Run nightcrew to its end, and check that it exits with `code`."""
         return finish(self.start(*args, **options), code)
+
+    def typed(self, line, **options):
+        """Run nightcrew with the arguments of this line, split as a shell would."""
+        return self(*shlex.split(line), **options)
 
     # Looking
 
     def published(self, *args):
-        """Git, where the tip is."""
+        """Run git where the tip is: in the remote, if there is one."""
         return self.git(*args, cwd=self.remote if self.remote.exists() else self.root)
 
     def file(self, path, branch="main"):
@@ -164,11 +197,15 @@ class Repo:
         return set(self.published("ls-tree", "-r", "--name-only", branch).splitlines())
 
     def tasks(self, component="web", branch="main"):
+        """Return the published tasks by their ids."""
         stored = json.loads(self.file(f"ai_docs/agent/{component}/task_list.json", branch))["tasks"]
         return {task.get("id", f"{component}-{number}"): task for number, task in enumerate(stored, 1)}
 
     def task(self, task_id="web-1"):
         return {"status": "pending", "attempts": 0} | self.tasks(task_id.rpartition("-")[0])[task_id]
+
+    def statuses(self, component="web", branch="main"):
+        return [task["status"] for task in self.tasks(component, branch).values()]
 
     def agent_state(self, component="web"):
         return json.loads(self.file(f"ai_docs/agent/{component}/agent_state.json"))
@@ -179,21 +216,30 @@ class Repo:
 
     @property
     def landings(self):
-        """The tasks whose code is on main, oldest first."""
+        """These are the tasks whose code is on main, oldest first."""
         return self.published("log", "--reverse", "--format=%(trailers:key=Task,valueonly)", "main").split()
 
     @property
     def runs(self):
-        """What each agent run was for: a task's id, or "plan"."""
-        return (self.out / "runs").read_text().split() if (self.out / "runs").exists() else []
+        """This lists what each agent run was for: a task's id, or "plan"."""
+        return self.noted("runs")
+
+    def noted(self, name):
+        """Return the words that agents or gates have written to this file in $OUT."""
+        path = self.out / name
+        return path.read_text().split() if path.exists() else []
 
     def prompt(self, number):
+        """Return the prompt of an agent run. The first has the number 1."""
         return (self.out / f"prompt-{number}").read_text("utf-8")
 
 
 class Finished:
+    """This is the output of a command that has ended."""
+
     def __init__(self, stdout, stderr):
-        self.stdout, self.stderr = stdout.decode(), stderr.decode()
+        self.stdout = stdout.decode()
+        self.stderr = stderr.decode()
         self.text = self.stdout + self.stderr
 
     @property
@@ -202,6 +248,7 @@ class Finished:
 
 
 def finish(process, code=0, timeout=120):
+    """Wait for a command, check its exit code, and return its output."""
     with process:
         try:
             finished = Finished(*process.communicate(timeout=timeout))
@@ -220,23 +267,38 @@ def wait_for(condition):
 
 
 def until(name):
-    """For an agent: wait until the test makes this file in $OUT."""
+    """Return a shell command that waits until the test makes this file in $OUT."""
     return f'until test -e "$OUT/{name}"; do sleep 0.05; done'
 
 
 def meet(count):
-    """For an agent: wait until that many have started."""
+    """Return a shell command that waits until that many agents have started."""
     return f'until test $(wc -l < "$OUT/runs") -ge {count}; do sleep 0.05; done'
 
 
 def toml(table, name=""):
-    values = (f"{key} = {json.dumps(v, ensure_ascii=False)}\n" for key, v in table.items() if not isinstance(v, dict))
-    tables = (toml(value, f"{name}.{key}".lstrip(".")) for key, value in table.items() if isinstance(value, dict))
-    return (f"[{name}]\n" if name else "") + "".join(values) + "".join(tables)
+    """Return nested dicts as TOML."""
+    text = f"[{name}]\n" if name else ""
+    subtables = ""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            subtables += toml(value, f"{name}.{key}".lstrip("."))
+        else:
+            text += f"{key} = {json.dumps(value, ensure_ascii=False)}\n"
+    return text + subtables
+
+
+def planned(title, **fields):
+    """Return a task as a planner gives it."""
+    return {"title": title, "acceptance_criteria": ["It works"], **fields}
+
+
+def ids(entries):
+    return [entry["id"] for entry in entries]
 
 
 def monorepo(folder, *, remote=True):
-    """`web` depends on the shared `common`, and `backend` stands alone."""
+    """Create the usual repository: `web` depends on the shared `common`, and `backend` stands alone."""
     repo = Repo(folder)
     repo.settings = {
         "agent": {"cli": "command", "command": [str(repo.agent(HONEST))]},
@@ -251,9 +313,17 @@ def monorepo(folder, *, remote=True):
 
 
 def survivors(repo):
-    """Those of the processes listed in $OUT/pids that still run."""
-    alive = []
-    for pid in map(int, (repo.out / "pids").read_text().split()):
-        with suppress(psutil.NoSuchProcess):
-            alive += [pid] * (psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
-    return alive
+    """Return those of the processes listed in $OUT/pids that still run."""
+    pids = map(int, (repo.out / "pids").read_text().split())
+    return [pid for pid in pids if is_alive(pid)]
+
+
+def still_running(processes):
+    return [process for process in processes if process.is_running() and is_alive(process.pid)]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False

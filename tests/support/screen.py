@@ -9,11 +9,13 @@ from contextlib import suppress
 
 from support.repo import NIGHTCREW
 
-DOWN, ENTER = "\x1b[B", "\r"
+DOWN = "\x1b[B"
+ENTER = "\r"
+_SECONDS_OF_SILENCE = 60
 
 
 def on_terminal(repo, *args, typed="", answers=(), columns=80, **env):
-    """All that the command writes to a terminal. Each answer is a text to wait for, and keys to press."""
+    """Return all that the command writes to a terminal. Each answer is a text to wait for, and keys to press."""
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, columns))
     environment = repo.env | {"TERM": "xterm-256color"} | env
@@ -24,14 +26,29 @@ def on_terminal(repo, *args, typed="", answers=(), columns=80, **env):
     ):
         os.close(theirs)
         os.write(ours, typed.encode())
-        written, answered, answers = b"", 0, list(answers)
+        written = b""
+        answered_up_to = 0
+        unanswered = list(answers)
         # Linux reports the end of a terminal as an error.
         with suppress(OSError):
-            while select.select([ours], [], [], 60)[0] and (chunk := screen.read(65536)):
+            for chunk in _chunks(screen):
                 written += chunk
-                if answers and answers[0][0].encode() in written[answered:]:
-                    answered = len(written)
-                    os.write(ours, answers.pop(0)[1].encode())
+                if not unanswered:
+                    continue
+                question, keys = unanswered[0]
+                if question.encode() in written[answered_up_to:]:
+                    answered_up_to = len(written)
+                    unanswered.pop(0)
+                    os.write(ours, keys.encode())
             process.kill()
-    assert not answers, written.decode()
+    assert not unanswered, written.decode()
     return written.decode()
+
+
+def _chunks(screen):
+    """Yield what the terminal shows, until it ends or stays silent."""
+    while select.select([screen], [], [], _SECONDS_OF_SILENCE)[0]:
+        chunk = screen.read(65536)
+        if not chunk:
+            return
+        yield chunk

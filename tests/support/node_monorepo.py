@@ -1,0 +1,30 @@
+"""A repository that nightcrew has not been set up in, and readers for what `init` writes there."""
+
+import tomllib
+
+import yaml
+
+from support.repo import CONFIG, Repo
+
+
+def package(name):
+    return {f"{name}/package.json": {"name": name, "scripts": {"test": "node --test"}}}
+
+
+def node_monorepo(folder):
+    """Create two Node packages. One is named "on", which YAML would read as a boolean."""
+    return Repo(folder).create({**package("web"), **package("on"), ".gitignore": "*.txt\nconfig/\n"})
+
+
+def read_config(repo):
+    return tomllib.loads((repo.root / CONFIG).read_text())
+
+
+def read_workflow(repo, name):
+    """Return a workflow, with every value as a string."""
+    return yaml.load((repo.root / ".github/workflows" / name).read_text(), yaml.BaseLoader)
+
+
+def read_job(repo, name):
+    """Return the first job of a workflow."""
+    return next(iter(read_workflow(repo, name)["jobs"].values()))
