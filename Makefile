@@ -1,13 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# With COVERAGE=1, the suites measure the lines that they run. `make coverage-report` adds the measurements up.
+PYTEST := $(if $(COVERAGE),$(BIN)/coverage run -m pytest,$(BIN)/pytest) -q
 
-.PHONY: test e2e soak bench lint demo picture format generated
+.PHONY: test e2e coverage coverage-report soak bench lint demo picture format generated
 
+# Each file stays in one process, so that a scene which its tests share is set only once.
 test: lint
-	$(BIN)/pytest -q -n auto --dist loadgroup -m "not slow"
+	$(PYTEST) -n auto --dist loadfile -m "not slow"
 
 e2e: .venv/ready
-	.ci/with-tools $(BIN)/pytest -q -n 3 --dist loadgroup -m slow
+	.ci/with-tools $(PYTEST) -n 3 --dist loadgroup -m slow
+
+coverage:
+	rm -rf .coverage
+	$(MAKE) test COVERAGE=1
+	$(MAKE) e2e COVERAGE=1
+	$(MAKE) coverage-report
+
+# It fails under the limit in pyproject.toml.
+coverage-report: .venv/ready
+	$(BIN)/coverage combine --quiet --append
+	$(BIN)/coverage report
 
 soak: .venv/ready
 	$(BIN)/python tests/soak.py $(ARGS)
