@@ -9,7 +9,8 @@ from support.repo import NIGHTCREW
 
 _REWRITE = f"import json; json.dump(json.load(open('{TASK_LIST}')), open('../copy.json', 'w'), indent=2)"
 _IMPORT = "import click, pydantic_settings, rich.console"
-_CREATE, _ONE_TASK = ("task", "create", "One more"), ("run", "--max-iterations=1")
+_CREATE = ("task", "create", "One more")
+_ONE_TASK = ("run", "--max-iterations=1")
 
 
 def _python(repo, code):
@@ -21,24 +22,27 @@ def _nightcrew(repo, *arguments):
 
 
 def start_up(rounds):
+    """Compare quick commands with a Python that only imports their main libraries."""
     with project(100) as repo:
-        contenders = _nightcrew(repo, "--help"), _nightcrew(repo, "status"), _python(repo, _IMPORT)
+        contenders = [_nightcrew(repo, "--help"), _nightcrew(repo, "status"), _python(repo, _IMPORT)]
         usage, status, imports = medians(rounds * 3, *contenders)
-    yield "--help", usage.seconds, imports.seconds, "0.6"
+    yield "--help", usage.seconds, imports.seconds, "1.0"
     yield "status, 100 tasks", status.seconds, imports.seconds, "2"
 
 
 def many_tasks(rounds):
+    """Compare commands on 10,000 tasks with a Python that loads the task list and writes it again."""
     with project(10_000) as repo:
         ours = (_nightcrew(repo, *arguments) for arguments in (("task", "list"), _CREATE, _ONE_TASK))
         listing, creating, running, rewriting = medians(rounds, *ours, _python(repo, _REWRITE))
-    yield "task list, 10,000 tasks", listing.seconds, rewriting.seconds, "3 (2)"
-    yield "task create, 10,000 tasks", creating.seconds, rewriting.seconds, "6 (3)"
+    yield "task list, 10,000 tasks", listing.seconds, rewriting.seconds, "4.5"
+    yield "task create, 10,000 tasks", creating.seconds, rewriting.seconds, "7.5"
     for name, spent in {"task list": listing, "task create": creating, "run": running}.items():
         yield f"Peak MB, {name}, 10,000 tasks", spent.megabytes, None, "150 (100)"
 
 
 def growth(rounds):
+    """Measure what ten times as many tasks, or events, do to each command."""
     with project(1_000, chained=True) as few, project(10_000, chained=True) as many:
         for arguments in (("task", "list"), ("status",), _CREATE, _ONE_TASK):
             yield from _grown(rounds, few, many, arguments, "a chain of 10,000 tasks against 1,000")

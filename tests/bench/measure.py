@@ -10,6 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+TIME = shutil.which("time")
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -17,10 +19,10 @@ class Cost(NamedTuple):
 
 
 def cost(repo, *argv, **env):
-    """Of one command, start-up included. The memory is that of its largest process."""
-    with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("w+b") as log:
+    """Return the cost of one command, start-up included. The memory is that of its largest process."""
+    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+b") as log:
         # A child starts out with its parent's peak, so a small program stands in between.
-        report = Path(scratch, "peak")
+        report = Path(folder, "peak")
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         started = time.perf_counter()
         done = subprocess.run([TIME, "-o", report, "-f", "%M", *argv], cwd=repo.root, env=repo.env | env, **streams)
@@ -31,16 +33,23 @@ def cost(repo, *argv, **env):
 
 
 def medians(rounds, *contenders):
-    """The contenders take turns, so that a busy moment hits them all. Each returns a tuple of figures."""
-    results = [[contender() for contender in contenders] for _ in range(rounds)]
-    return [type(tries[0])(*map(median, zip(*tries, strict=True))) for tries in zip(*results, strict=True)]
+    """Return the median figures of each contender, which is a function that returns a named tuple of figures."""
+    results = [[] for _ in contenders]
+    # The contenders take turns, so that a busy moment hits them all.
+    for _ in range(rounds):
+        for contender, own_results in zip(contenders, results, strict=True):
+            own_results.append(contender())
+    return [_median_of_each_field(own_results) for own_results in results]
+
+
+def _median_of_each_field(results):
+    columns = zip(*results, strict=True)
+    return results[0]._make(median(column) for column in columns)
 
 
 @contextmanager
 def scratch():
+    """Yield a temporary folder. Afterwards flush the disk, so that the next measurement does not pay for it."""
     with tempfile.TemporaryDirectory(prefix="nightcrew-bench-", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
     os.sync()
-
-
-TIME = shutil.which("time")

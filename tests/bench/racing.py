@@ -1,13 +1,15 @@
 """Clones that race for one branch."""
 
 import time
+from functools import partial
 from typing import NamedTuple
 
 from bench.measure import medians
 from bench.scenes import project
 from support.repo import finish
 
-AGENT_SECONDS, GATE_SECONDS = 10, 1
+AGENT_SECONDS = 10
+GATE_SECONDS = 1
 
 
 class Race(NamedTuple):
@@ -25,17 +27,20 @@ def _race(runners):
         repo.shim_git('case " $* " in *" push "*) echo >> $HOME/pushes ;; esac; exec "$GIT" "$@"')
         clones = [repo.clone(f"runner-{number}") for number in range(runners)]
         started = time.monotonic()
-        for process in [clone.start("run") for clone in clones]:
+        processes = [clone.start("run") for clone in clones]
+        for process in processes:
             finish(process, timeout=1800)
         minutes = (time.monotonic() - started) / 60
         assert len(set(repo.landings)) == len(repo.landings) == tasks
-        pushes, gates = (len((repo.folder / "home" / name).read_text()) for name in ("pushes", "gates"))
+        pushes = (repo.folder / "home/pushes").read_text().count("\n")
+        gates = (repo.folder / "home/gates").read_text().count("\n")
         return Race(pushes / tasks, gates / tasks - 1, tasks / minutes)
 
 
 def racing(rounds):
+    """Measure what is wasted, and how much lands, as more runners share a branch."""
     for runners in (2, 8, 32):
-        (race,) = medians(rounds, lambda runners=runners: _race(runners))
+        [race] = medians(rounds, partial(_race, runners))
         yield f"{runners} runners: pushes for a landing", race.pushes, None, ""
         yield "  wasted gate runs for a landing", race.wasted_gates, None, ""
         yield "  landings a minute", race.landings_a_minute, None, ""

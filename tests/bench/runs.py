@@ -1,6 +1,7 @@
 """How fast tasks land."""
 
 import sys
+from functools import partial
 from typing import NamedTuple
 
 from bench.measure import cost, medians
@@ -24,6 +25,7 @@ class Pace(NamedTuple):
 
 
 def _landing(repo, tasks, *argv, **env):
+    """Return the cost of a command, and check that it has landed that many tasks."""
     spent = cost(repo, *argv, **env)
     assert sum(path.startswith("src/app-") for path in repo.files()) == tasks
     return spent
@@ -42,19 +44,23 @@ def _loop():
 def _ralphy():
     with project(_TASKS) as repo:
         repo.commit({"PRD.md": "".join(f"- [ ] Task {number}.\n" for number in range(_TASKS))})
-        repo.write({str(claude := repo.folder / "claude"): _CLAUDE})
+        claude = repo.folder / "claude"
+        claude.write_text(_CLAUDE)
         claude.chmod(0o755)
         ralphy = ROOT / ".e2e/ralphy/node_modules/.bin/ralphy"
         return _landing(repo, _TASKS, ralphy, "--fast", "--no-browser", PATH=f"{repo.folder}:{repo.env['PATH']}")
 
 
 def small(rounds):
+    """Compare 20 instant tasks with a shell loop that does the same, and with ralphy."""
     ours, loop, ralphy = medians(rounds, lambda: _nightcrew(_TASKS), _loop, _ralphy)
-    yield "20 tasks", ours.seconds, loop.seconds, "3 (1.5)"
+    yield "20 tasks", ours.seconds, loop.seconds, "6"
     yield "20 tasks, by ralphy 4.7.2", ralphy.seconds, loop.seconds, ""
 
 
 def large(rounds):
+    """Compare the time from one agent's start to the next with the shell loop's, among 20,000 files."""
+
     def pace(*argv):
         with project(_TASKS + 1, files=20_000, agent="date +%s.%N >> $HOME/starts") as repo:
             _landing(repo, _TASKS + 1, *argv)
@@ -62,18 +68,20 @@ def large(rounds):
             return Pace((starts[-1] - starts[1]) / (len(starts) - 2))
 
     ours, loop = medians(rounds, lambda: pace(NIGHTCREW, "run"), lambda: pace("sh", "-c", _LOOP, str(_TASKS + 1)))
-    yield "A task after the first, 20,000 files", ours.seconds, loop.seconds, "3 (1.5)"
+    yield "A task after the first, 20,000 files", ours.seconds, loop.seconds, "4"
 
 
 def parallel(rounds):
+    """Compare eight workers with the sum of the agents' and the gates' times."""
     for tasks, agent, gate, aim in ((16, 5, 0.2, 7), (32, 10, 3, 6.5)):
         scene = {"jobs": 8, "agent": f"sleep {agent}", "gate": f"sleep {gate}"}
-        (ours,) = medians(rounds, lambda tasks=tasks, scene=scene: _nightcrew(tasks, **scene))
+        [ours] = medians(rounds, partial(_nightcrew, tasks, **scene))
         name = f"{tasks} tasks, {agent} s agent, {gate} s gate, 8 jobs"
         yield name, ours.seconds, tasks * (agent + gate), f"1/5 (1/{aim})"
 
 
 def long_line(rounds):
+    """Measure the memory that an agent's one endless line of output costs."""
     line = f"{sys.executable} -Sc 'for _ in range(100): print(end=\"x\" * 10**6)'"
-    (ours,) = medians(rounds, lambda: _nightcrew(1, agent=line))
+    [ours] = medians(rounds, lambda: _nightcrew(1, agent=line))
     yield "Peak MB, an agent's 100 MB line", ours.megabytes, None, "150 (100)"

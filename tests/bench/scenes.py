@@ -12,7 +12,7 @@ TASK_LIST = "ai_docs/agent/app/task_list.json"
 
 
 def task(number, *, chained=False):
-    """About the size of a planned one."""
+    """Return a task of about the size of a planned one."""
     return {
         "id": f"app-{number}",
         "title": f"Show the due cards of deck {number} first",
@@ -32,9 +32,10 @@ def event(number):
 
 @contextmanager
 def project(tasks, *, files=1, agent="", gate="true", events=0, chained=False, **limits):
-    """One component with a bare remote. The agent runs `agent`, and then adds a file."""
+    """Yield a repository of one component with a bare remote. The agent runs `agent`, and then adds a file."""
     with scratch() as folder:
-        repo, script = Repo(folder), folder / "agent"
+        repo = Repo(folder)
+        script = folder / "agent"
         script.write_text(f'#!/bin/sh\ncat > /dev/null\n{agent}\necho done > "src/$NIGHTCREW_TASK.txt"\necho done\n')
         script.chmod(0o755)
         limits = {"max_iterations": tasks, "max_agent_runs_per_day": 0} | limits
