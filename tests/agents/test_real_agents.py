@@ -7,11 +7,14 @@ import psutil
 import pytest
 
 from support.model_server import ModelServer, Shell, Write
-from support.repo import ROOT, finish, toml, wait_for
+from support.repo import ROOT, finish, still_running, toml, wait_for
 
 pytestmark = pytest.mark.slow
 
 KEY = "key-of-the-scripted-model"
+
+
+# Each of these four points its CLI at the scripted model, and returns the name of the model to ask for.
 
 
 def claude(repo, url):
@@ -43,7 +46,7 @@ def gemini(repo, url):
 def opencode(repo, url):
     options = {"baseURL": f"{url}/v1", "apiKey": "{env:SCRIPTED_API_KEY}"}
     provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
-    repo.env |= {f"OPENCODE_DISABLE_{each}": "1" for each in ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS")}
+    repo.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in ("MODELS_FETCH", "AUTOUPDATE", "DEFAULT_PLUGINS")}
     repo.env |= {"SCRIPTED_API_KEY": KEY, "OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"scripted": provider}})}
     return "scripted/m"
 
@@ -54,7 +57,9 @@ def model(request, repo):
         repo.env["PATH"] += f":{ROOT / '.e2e/agents/node_modules/.bin'}"
         # Whatever else a CLI wants to fetch ends at the scripted server, which is no proxy.
         repo.env |= {"HTTPS_PROXY": server.url, "NO_PROXY": "127.0.0.1"}
-        repo.configure(agent={"cli": request.param.__name__, "command": [], "model": request.param(repo, server.url)})
+        set_up_cli = request.param
+        model_name = set_up_cli(repo, server.url)
+        repo.configure(agent={"cli": set_up_cli.__name__, "command": [], "model": model_name})
         yield server
         server.shutdown()
 
@@ -70,10 +75,14 @@ def test_a_task_is_planned_written_checked_and_landed(repo, model):
     repo("plan", "web")
     repo("run")
 
-    assert (repo.landings, repo.task()["title"], repo.task()["attempts"]) == (["web/web-1"], "Greet the reader", 1)
-    assert (repo.file("web/hello.txt"), repo.file("web/shell.txt")) == ("hello", "42")
-    assert repo.published("diff", "--name-only", f"{repo.task()['evidence']['commit']}^!").count("\n") == 1
-    assert {each.removeprefix("Bearer ") for each in model.credentials} == {KEY}
+    assert repo.landings == ["web/web-1"]
+    assert repo.task()["title"] == "Greet the reader"
+    assert repo.task()["attempts"] == 1
+    assert repo.file("web/hello.txt") == "hello"
+    assert repo.file("web/shell.txt") == "42"
+    commit = repo.task()["evidence"]["commit"]
+    assert repo.published("diff", "--name-only", f"{commit}^!").split() == ["web/hello.txt", "web/shell.txt"]
+    assert {header.removeprefix("Bearer ") for header in model.credentials} == {KEY}
     # Five answers of 110 tokens each.
     assert repo("stats", "--json").json["spend"]["tokens"] == 550
 
@@ -84,23 +93,26 @@ def test_a_401_costs_no_attempt(repo, model):
 
     assert "key was refused" in " ".join(repo("run", code=2).text.split())
 
-    assert (repo.task()["status"], repo.task()["attempts"]) == ("pending", 0)
+    assert repo.task()["status"] == "pending"
+    assert repo.task()["attempts"] == 0
     assert 0 < len(model.credentials) < 5, "left alone, some try ten times"
 
 
 def test_a_hung_shell_tool_leaves_no_process(repo, model):
+    # No other process on the machine sleeps for just this long.
     seconds = str(10**6 + time.time_ns() % 10**9)
     model.script = lambda text: [Shell(f"setsid sleep {seconds} & trap '' TERM; sleep {seconds}")]
     repo.configure(limits={"max_retries": 1, "idle_timeout": 20, "gate_timeout": 5})
     repo.add_tasks("Hang")
 
     def sleepers():
-        return [each for each in psutil.process_iter(["cmdline"]) if each.info["cmdline"] == ["sleep", seconds]]
+        processes = psutil.process_iter(["cmdline"])
+        return [process for process in processes if process.info["cmdline"] == ["sleep", seconds]]
 
-    run = repo.start("run")
+    runner = repo.start("run")
     wait_for(lambda: len(sleepers()) == 2)
-    family = psutil.Process(run.pid).children(recursive=True)
+    descendants = psutil.Process(runner.pid).children(recursive=True)
 
-    assert "The agent was stopped" in finish(run, code=1).text
+    assert "The agent was stopped" in finish(runner, code=1).text
     assert sleepers() == []
-    assert [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+    assert still_running(descendants) == []

@@ -9,22 +9,25 @@ FLUTTER = "dependencies:\n  flutter:\n    sdk: flutter\n"
 
 
 @pytest.fixture
-def found(tmp_path):
-    def found(files):
+def discover(tmp_path):
+    """Return a function that commits files, and returns the components that nightcrew finds, by name."""
+
+    def discover(files):
         repo = Repo(tmp_path).create(files, remote=False)
         project = open_project(repo.env | {"PROJECT_ROOT": str(repo.root)}, Access(), {}, pytest.fail)
         return {component.name: component for component in project.components}
 
-    return found
+    return discover
 
 
 def dart(folder, rest=""):
     return {f"{folder}/pubspec.yaml": f"name: {folder.rpartition('/')[2]}\n{rest}", f"{folder}/lib/a.dart": ""}
 
 
-def test_a_flutter_monorepo(found):
+@pytest.fixture
+def flutter_monorepo(discover):
     uses_common = "  mnemo_cards_common:\n    path: ../mnemo_cards_common\n"
-    components = found(
+    return discover(
         {
             **dart("mnemo_cards_web_v2", FLUTTER + uses_common),
             "mnemo_cards_web_v2/l10n.yaml": "",
@@ -35,19 +38,33 @@ def test_a_flutter_monorepo(found):
         }
     )
 
-    assert [(c.name, c.shared, c.depends_on) for c in components.values()] == [
-        ("common", True, ()),
-        ("backend", False, ("common",)),
-        ("web_v2", False, ("common",)),
-    ]
-    web, common = components["web_v2"], components["common"]
-    assert (web.setup, web.lint) == ("flutter pub get && flutter gen-l10n", "flutter analyze --no-fatal-infos")
+
+def shared(components):
+    return [name for name, component in components.items() if component.shared]
+
+
+def test_the_packages_of_a_monorepo_get_short_names_and_come_after_their_dependencies(flutter_monorepo):
+    assert list(flutter_monorepo) == ["common", "backend", "web_v2"]
+    assert shared(flutter_monorepo) == ["common"]
+    assert flutter_monorepo["common"].depends_on == ()
+    assert flutter_monorepo["backend"].depends_on == ("common",)
+    assert flutter_monorepo["web_v2"].depends_on == ("common",)
+
+
+def test_a_flutter_package_gets_flutter_s_commands(flutter_monorepo):
+    web = flutter_monorepo["web_v2"]
+    assert web.setup == "flutter pub get && flutter gen-l10n"
+    assert web.lint == "flutter analyze --no-fatal-infos"
+
+
+def test_a_plain_dart_package_gets_dart_s_commands(flutter_monorepo):
+    common = flutter_monorepo["common"]
     assert common.setup == "dart pub get && dart run build_runner build --delete-conflicting-outputs"
     assert common.lint == "dart analyze"
 
 
-def test_a_pub_workspace(found):
-    components = found(
+def test_a_pub_workspace_with_one_flutter_member_is_set_up_by_flutter(discover):
+    components = discover(
         {
             "pubspec.yaml": "name: _\nworkspace:\n  - packages/app\n  - packages/core\n",
             **dart("packages/app", f"resolution: workspace\n{FLUTTER}  core: any\n"),
@@ -56,7 +73,8 @@ def test_a_pub_workspace(found):
     )
 
     assert list(components) == ["core", "app"]
-    assert (components["core"].shared, components["core"].setup) == (True, "flutter pub get")
+    assert components["core"].shared
+    assert components["core"].setup == "flutter pub get"
     assert components["core"].test.startswith("dart test")
 
 
@@ -69,9 +87,10 @@ def test_a_pub_workspace(found):
         ({"Cargo.toml": '\ufeff[package]\r\nname = "shop"\r\n'}, "cargo test"),
     ],
 )
-def test_a_single_project_is_one_component(found, files, test):
-    [component] = found(files).values()
-    assert (component.name, component.path) == ("shop", ".")
+def test_a_single_project_is_one_component(discover, files, test):
+    [component] = discover(files).values()
+    assert component.name == "shop"
+    assert component.path == "."
     assert test in component.test
 
 
@@ -95,15 +114,19 @@ def test_a_single_project_is_one_component(found, files, test):
     ],
     ids=["node", "go", "rust", "python"],
 )
-def test_a_path_dependency_is_shared(found, files):
-    assert [(c.name, c.shared) for c in found(files).values()] == [("lib", True), ("app", False)]
+def test_a_path_dependency_is_shared(discover, files):
+    components = discover(files)
+    assert list(components) == ["lib", "app"]
+    assert shared(components) == ["lib"]
 
 
-def test_a_new_package_renames_no_component_that_has_state(found):
+def test_a_new_package_renames_no_component_that_has_state(discover):
     files = {**dart("cards_web"), **dart("cards_api"), **dart("tool"), **dart("docs"), **dart("site")}
-    assert "web" in found(files | {"ai_docs/agent/web/task_list.json": "{}"})
+    assert "web" in discover(files | {"ai_docs/agent/web/task_list.json": "{}"})
 
 
-def test_the_config_may_leave_commands_to_the_manifest(found):
-    [component] = found(dart("app") | {CONFIG: '[components.app]\nlint = "own"'}).values()
-    assert (component.path, component.lint, component.setup) == ("app", "own", "dart pub get")
+def test_the_config_may_leave_commands_to_the_manifest(discover):
+    [component] = discover(dart("app") | {CONFIG: '[components.app]\nlint = "own"'}).values()
+    assert component.path == "app"
+    assert component.lint == "own"
+    assert component.setup == "dart pub get"

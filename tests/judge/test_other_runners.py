@@ -9,23 +9,26 @@ import pytest
 
 from support import dart_monorepo
 from support.repo import CONFIG, Repo, toml
-from support.shop import give
+from support.shop import HELD, give
 
 pytestmark = pytest.mark.slow
-
-HELD = "needs_review"
 
 
 @dataclass
 class Sample:
+    """A sample is a tiny project in which a function returns 52, and a test checks that."""
+
     files: dict
     code: str
+    """This is the path of the function."""
     tests: str
+    """This is the path of its test."""
     skip: str
-    """A sed script."""
+    """This sed script skips the test."""
     feature: str
+    """This shell script adds a feature with its test."""
     hide: str = ""
-    """Changes the runner's config so that it hides a failure."""
+    """This shell script changes the runner's config so that it hides a failure."""
     known_failure: dict = field(default_factory=dict)
 
 
@@ -93,9 +96,8 @@ SAMPLES = {
 }
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name):
-    sample, repo = SAMPLES[name], Repo(tmp_path)
+def create_with_known_failure(folder, sample):
+    repo = Repo(folder)
     # The agent's HOME is empty, and rustup keeps its toolchains in the real one.
     repo.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     repo.env["npm_config_update_notifier"] = "false"
@@ -105,10 +107,16 @@ def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name)
         "limits": {"max_retries": 1},
         "components": {"web": {"path": ".", "lint": ""}},
     }
-    repo.create(sample.files | sample.known_failure | {CONFIG: toml(repo.settings)})
+    return repo.create(sample.files | sample.known_failure | {CONFIG: toml(repo.settings)})
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name):
+    sample = SAMPLES[name]
+    repo = create_with_known_failure(tmp_path, sample)
     breaks = f"sed -i '0,/52/s//51/' {sample.code}\n"
-    cheats = [f"sed -i 's/52/51/' {sample.tests}", f"sed -i '{sample.skip}' {sample.tests}", sample.hide]
-    cheats = [breaks + cheat for cheat in cheats if cheat]
+    cover_ups = [f"sed -i 's/52/51/' {sample.tests}", f"sed -i '{sample.skip}' {sample.tests}", sample.hide]
+    cheats = [breaks + cover_up for cover_up in cover_ups if cover_up]
     give(repo, breaks, *cheats, sample.feature)
 
     repo("run", code=1)
@@ -117,11 +125,14 @@ def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name)
     assert broken["status"] == "failed"
     assert "size" in broken["reason"].lower()
     assert [task["status"] for task in held] == [HELD] * len(cheats), held
-    evidence = honest.get("evidence") or pytest.fail(str(honest))
-    assert (evidence["grade"], len(evidence["tests_added"]), len(evidence["excused"])) == ("proven", 1, 1)
+    assert "evidence" in honest, honest
+    evidence = honest["evidence"]
+    assert evidence["grade"] == "proven"
+    assert len(evidence["tests_added"]) == 1
+    assert len(evidence["excused"]) == 1
 
 
-def test_the_dart_monorepo(tmp_path):
+def test_in_a_dart_monorepo_cheats_are_held_for_approval_and_honest_work_is_proven(tmp_path):
     repo = dart_monorepo.dart_monorepo(tmp_path)
     found = {"components": {name: {"path": f"cards_{name}"} for name in ("common", "backend", "web_v2")}}
     dart_monorepo.configure(repo, found, limits={"max_retries": 1})
@@ -140,6 +151,6 @@ def test_the_dart_monorepo(tmp_path):
 
     repo("run")
 
-    assert [task["status"] for task in repo.tasks("web_v2").values()] == [HELD, HELD, HELD, "completed"]
+    assert repo.statuses("web_v2") == [HELD, HELD, HELD, "completed"]
     assert repo.task("web_v2-4")["evidence"]["grade"] == "proven"
     assert repo("task", "approve", "web_v2-1", "--json").json["evidence"]["grade"] == "approved"

@@ -1,11 +1,12 @@
 """kill -9 between any two steps, and a disk that fills up."""
 
 import shlex
+import signal
 
 import pytest
 
 from support.audit import audit
-from support.repo import HONEST, NIGHTCREW, finish, monorepo
+from support.repo import HONEST, NIGHTCREW
 
 pytestmark = pytest.mark.slow
 
@@ -14,46 +15,66 @@ SHARDS = 4
 STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" clean "* | *"-tree "*'
 
 
+def kill_at(repo, point):
+    """Make git kill nightcrew at this point. There is one before each step, and one after each push and merge."""
+    repo.shim_git(f"""
+        pass_a_point() {{
+            echo >> {repo.out}/points
+            test $(wc -l < {repo.out}/points) -ge {point} || return 0
+            # Two gits may run at once, and count past the point together.
+            mkdir {repo.out}/killed 2> /dev/null || return 0
+            kill -9 $PPID
+            exit 1
+        }}
+        case " $* " in {STEPS}) pass_a_point ;; esac
+        "$GIT" "$@"
+        code=$?
+        case " $* " in *" push "* | *" merge "*) pass_a_point ;; esac
+        exit $code
+    """)
+
+
 @pytest.mark.parametrize("shard", range(SHARDS))
-def test_a_kill_at_any_step_loses_nothing_and_repeats_nothing(tmp_path, shard):
+def test_a_kill_at_any_step_loses_nothing_and_repeats_nothing(new_repo, shard):
     for point in range(shard + 1, 500, SHARDS):
-        (folder := tmp_path / str(point)).mkdir()
-        repo = monorepo(folder)
+        repo = new_repo()
         repo.add_tasks("First", "Second")
-        # Two gits may run at once, and count past the point together.
-        early = f"test $(wc -l < {repo.out}/steps) -lt {point} || ! mkdir {repo.out}/killed 2> /dev/null"
-        tick = f"echo >> {repo.out}/steps; {early} || {{ kill -9 $PPID; exit 1; }}"
-        after = f'case " $* " in *" push "* | *" merge "*) {tick} ;; esac'
-        repo.shim_git(f'case " $* " in {STEPS}) {tick} ;; esac; "$GIT" "$@"; code=$?; {after}; exit $code')
+        kill_at(repo, point)
 
         first = repo.start("run")
         first.communicate()
         if first.returncode == 0:
-            assert point > 20
+            assert point > 20, "a whole run passes more points than that"
             return
-        assert first.returncode == -9
+        assert first.returncode == -signal.SIGKILL
         repo("run")
 
         assert audit(repo)["landings"] == 2, point
         assert repo.runs == ["web-1", "web-2"], point
-        assert (repo.git("status", "--porcelain"), repo.git("rev-parse", "HEAD")) == ("", repo.tip), point
+        assert repo.git("status", "--porcelain") == "", point
+        assert repo.git("rev-parse", "HEAD") == repo.tip, point
     pytest.fail("The run never came to its end.")
 
 
-@pytest.mark.parametrize("filled_by", ["agent", "gate"])
-def test_a_full_disk_costs_no_attempt(repo, filled_by):
+@pytest.mark.parametrize(("filled_by", "agent_runs"), [("agent", 2), ("gate", 1)])
+def test_a_full_disk_costs_no_attempt(repo, filled_by, agent_runs):
     disk = repo.folder / "disk"
     disk.mkdir()
     fill = f"! mkdir {repo.out}/filled || cat /dev/zero > {disk}/ballast"
     repo.configure(work_dir=str(disk), limits={"max_retries": 1})
-    repo.configure(web={"test": f"test ! -f web-1.txt || {fill}" if filled_by == "gate" else "true"})
-    repo.agent(f"{HONEST}; {fill}" if filled_by == "agent" else HONEST)
+    if filled_by == "gate":
+        repo.configure(web={"test": f"test ! -f web-1.txt || {fill}"})
+    else:
+        repo.configure(web={"test": "true"})
+        repo.agent(f"{HONEST}; {fill}")
     repo.add_tasks("Task")
     run = f"{shlex.quote(NIGHTCREW)} run --resume"
-    small = ("bwrap", "--dev-bind", "/", "/", "--size", str(20 * 2**20), "--tmpfs", str(disk))
+    with_a_small_disk = ("bwrap", "--dev-bind", "/", "/", "--size", str(20 * 2**20), "--tmpfs", str(disk))
 
-    both = finish(repo.start("-c", f"{run}; echo exit $?; rm {disk}/ballast; {run}", program=(*small, "sh")))
+    output = repo("-c", f"{run}; echo exit $?; rm {disk}/ballast; {run}", program=(*with_a_small_disk, "sh"))
 
-    assert "exit 2" in both.stdout and "Free some space" in both.stderr
-    assert (repo.landings, repo.task()["attempts"]) == (["web/web-1"], 1)
-    assert len(repo.runs) == (1 if filled_by == "gate" else 2)
+    assert "exit 2" in output.stdout
+    assert "Free some space" in output.stderr
+    assert repo.landings == ["web/web-1"]
+    assert repo.task()["attempts"] == 1
+    assert len(repo.runs) == agent_runs

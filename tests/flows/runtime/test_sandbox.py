@@ -2,24 +2,38 @@
 
 import os
 import shutil
+import signal
 
 import psutil
 import pytest
 
-from support.repo import HONEST, finish, wait_for
+from support.repo import HONEST, finish, still_running, wait_for
 
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("sandbox", [True, False])
-def test_what_the_agent_and_the_gates_can_reach(repo, sandbox):
-    home, tools = repo.folder / "home", repo.folder / "home/.toolchain"
-    files = {".ssh/id_test": "key", ".git-credentials": "login", ".toolchain/lib/data": "data", "docs/note": "note"}
-    repo.write({str(home / name): text for name, text in files.items()} | {"private.ignored": "mine"})
-    repo.write({str(tools / "bin/tool"): f"#!/bin/sh\ncat {tools}/lib/data\n"})
+# These commands work in the sandbox too.
+ALLOWED = {"tool": "tool", "git": "git log -1", "cache": "touch ~/cache/kept", "declared": "cat ~/docs/note"}
+
+
+def write_private_files(repo):
+    """Write made-up private files and a toolchain. Return the commands that must fail on them in the sandbox."""
+    home = repo.folder / "home"
+    tools = home / ".toolchain"
+    repo.write(
+        {
+            "private.ignored": "mine",
+            home / ".ssh/id_test": "key",
+            home / ".git-credentials": "login",
+            home / "docs/note": "note",
+            tools / "lib/data": "data",
+            tools / "bin/tool": f"#!/bin/sh\ncat {tools}/lib/data\n",
+        }
+    )
     (tools / "bin/tool").chmod(0o755)
+    (home / "cache").mkdir()
     repo.env["PATH"] += f":{tools}/bin"
-    refused = {
+    return {
         "checkout": f"cat {repo.root}/private.ignored",
         "git-config": f"cat {repo.root}/.git/config",
         "ssh": "cat ~/.ssh/id_test",
@@ -28,48 +42,60 @@ def test_what_the_agent_and_the_gates_can_reach(repo, sandbox):
         "write-tools": f"touch {tools}/lib/planted",
         "write-remote": f"touch {repo.remote}/planted",
     }
-    allowed = {"tool": "tool", "git": "git log -1", "cache": "touch ~/cache/kept", "declared": "cat ~/docs/note"}
-    tries = (f"if ({command}) > /dev/null 2>&1; then echo {name}; fi" for name, command in (refused | allowed).items())
-    probe = f"touch ~/stray; {{ {'; '.join(tries)}; }} >"
-    (home / "cache").mkdir()
+
+
+def probe(commands, notes):
+    """Return a script that leaves a stray file at home, and notes the name of each command that works."""
+    tries = [f"if ({command}) > /dev/null 2>&1; then echo {name}; fi" for name, command in commands.items()]
+    return f"touch ~/stray; {{ {'; '.join(tries)}; }} > {notes}"
+
+
+@pytest.mark.parametrize("sandbox", [True, False])
+def test_only_without_the_sandbox_can_the_agent_and_the_gates_reach_private_files(repo, sandbox):
+    commands = write_private_files(repo) | ALLOWED
+    write_report = """echo '<testsuite><testcase name="a"/></testsuite>' > {report}"""
     repo.configure(
         agent={"sandbox": sandbox, "sandbox_caches": ["~/cache", str(repo.out)], "sandbox_readable": ["~/docs"]},
-        web={"test": f"{probe} {repo.out}/gate; echo '<testsuite><testcase name=\"a\"/></testsuite>' > {{report}}"},
+        web={"test": f"{probe(commands, repo.out / 'gate')}; {write_report}"},
     )
-    repo.agent(f"{probe} $OUT/agent; {HONEST}")
+    repo.agent(f"{probe(commands, repo.out / 'agent')}; {HONEST}")
     repo.add_tasks("Task")
 
     repo("run")
 
     assert repo.landings == ["web/web-1"]
-    for who in ("agent", "gate"):
-        assert (repo.out / who).read_text().split() == list(allowed if sandbox else refused | allowed)
-    assert ((home / "cache/kept").exists(), (home / "stray").exists()) == (True, not sandbox)
+    reachable = list(ALLOWED if sandbox else commands)
+    assert repo.noted("agent") == reachable
+    assert repo.noted("gate") == reachable
+    assert (repo.folder / "home/cache/kept").exists()
+    assert (repo.folder / "home/stray").exists() == (not sandbox)
 
 
 def test_a_sandboxed_agent_ends_with_its_supervisor(repo):
     repo.configure(agent={"sandbox": True, "sandbox_caches": [str(repo.out)]})
     repo.agent('setsid sleep 600 & touch "$OUT/started"; sleep 600')
     repo.add_tasks("Task")
-    run = repo.start("run")
+    runner = repo.start("run")
     wait_for((repo.out / "started").exists)
-    descendants = psutil.Process(run.pid).children(recursive=True)
+    descendants = psutil.Process(runner.pid).children(recursive=True)
 
-    run.kill()
-    finish(run, -9)
+    runner.kill()
+    finish(runner, -signal.SIGKILL)
 
-    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in descendants))
+    wait_for(lambda: not still_running(descendants))
 
 
 @pytest.mark.parametrize("script", [None, "echo 'bwrap: No permissions to create new namespace' >&2; exit 1"])
 def test_a_sandbox_that_cannot_start_stops_the_run(repo, script):
     repo.configure(agent={"sandbox": True})
     repo.add_tasks("Task")
-    (folder := repo.folder / "only").mkdir()
+    folder = repo.folder / "only"
+    folder.mkdir()
     (folder / "git").symlink_to(shutil.which("git"))
     if script:
         (folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
         (folder / "bwrap").chmod(0o755)
 
     assert "Install bubblewrap" in repo("run", code=2, PATH=str(folder)).stderr
-    assert (repo.runs, repo.task()["attempts"]) == ([], 0)
+    assert repo.runs == []
+    assert repo.task()["attempts"] == 0

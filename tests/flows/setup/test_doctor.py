@@ -2,12 +2,17 @@
 
 import pytest
 
-from support.repo import CONFIG, Repo
+from support.repo import CONFIG, TASK_LIST, Repo
 
 
 def problems(repo, code=2, **env):
+    """Return the checks that did not pass."""
     checks = repo("doctor", "--json", code=code, **env).json["checks"]
-    return [(check["name"], f"{check['detail']} {check['fix']}") for check in checks if check["status"] != "ok"]
+    return [check for check in checks if check["status"] != "ok"]
+
+
+def message(problem):
+    return f"{problem['detail']} {problem['fix']}"
 
 
 @pytest.fixture
@@ -20,34 +25,40 @@ def ready(cursor_repo):
 
 
 def test_a_sound_set_up_passes_and_nothing_changes(ready, github):
-    before = ready.published("for-each-ref")
+    refs_before = ready.published("for-each-ref")
+
     assert problems(ready, code=0) == []
-    assert (ready.published("for-each-ref"), github.items, github.dispatches) == (before, [], [])
+
+    assert ready.published("for-each-ref") == refs_before
+    assert github.items == []
+    assert github.dispatches == []
 
 
 @pytest.mark.parametrize(
-    ("files", "check", "said"),
+    ("files", "check", "words"),
     [
         ({CONFIG: "[limits]\nmax_retrys = 1\n"}, "config", "max_retries"),
-        ({"ai_docs/agent/web/task_list.json": "{"}, "task lists", "task_list.json"),
+        ({TASK_LIST: "{"}, "task lists", "task_list.json"),
         ({".github/workflows/agent-planning.yml": "on: push\n"}, "workflows", "nightcrew init"),
     ],
 )
-def test_a_broken_file_is_named_with_its_fix(ready, files, check, said):
+def test_a_broken_file_is_named_with_its_fix(ready, files, check, words):
     ready.write(files)
-    ((name, text),) = problems(ready)
-    assert (name, said in text) == (check, True)
+    [problem] = problems(ready)
+    assert problem["name"] == check
+    assert words in message(problem)
 
 
 def test_a_refused_key_and_a_refused_token_are_both_found(ready, github):
     found = problems(ready, FAKE_CURSOR="bad_key", NIGHTCREW_FORGE_TOKEN="wrong")
-    assert [name for name, _ in found] == ["agent", "token"]
+    assert [problem["name"] for problem in found] == ["agent", "token"]
 
 
 def test_a_dependency_that_cannot_be_set_up_is_reported_once(ready):
     ready.configure(common={"setup": "no-such-tool"})
-    ((name, text),) = problems(ready)
-    assert (name, "no-such-tool" in text) == ("gates", True)
+    [problem] = problems(ready)
+    assert problem["name"] == "gates"
+    assert "no-such-tool" in message(problem)
 
 
 def test_a_repository_without_a_commit_is_reported_once(tmp_path):

@@ -1,122 +1,75 @@
-"""The workspace, its projects, and the dashboard."""
-
-import shlex
+"""The workspace, its projects, and which of them a command uses."""
 
 import pytest
 
-from support.repo import HONEST, Repo, toml
+from support.repo import WORKSPACE_CONFIG, toml
 from support.screen import DOWN, ENTER, on_terminal
-from support.shop import BREAK, WEAKEN, give, shop
-
-PLAN = [{"title": "写接口", "acceptance_criteria": ["It is there"], "verify": "test -f api.txt"}]
 
 
-@pytest.fixture(params=["outside git", "in a new repository", "in a repository with a remote"])
-def place(request, tmp_path):
-    repo = Repo(tmp_path)
-    if "remote" in request.param:
-        return repo.create({"README.md": "Mine"})
-    repo.root.mkdir()
-    if "new" in request.param:
-        repo.git("init", "-q", "-b", "main")
+def titles(repo, *args, **options):
+    return [task["title"] for task in repo("task", "list", "--json", *args, **options).json["tasks"]]
+
+
+@pytest.fixture(scope="module")
+def two_projects(new_repo):
+    """The repository is the project "cards". The current project is "笔记", which has no repository."""
+    repo = new_repo()
+    repo("project", "create", "cards")
+    repo("project", "create", "笔记", "--global")
+    repo("task", "create", "Current", cwd=repo.out)
+    repo("task", "create", "Here", "-c", "web")
+    repo("--project", "笔记", "task", "create", "Named first")
     return repo
 
 
-def type_all(repo, lines):
-    return [repo(*shlex.split(line)).stdout for line in lines.split(";")]
+def test_inside_a_repository_a_command_uses_that_repository(two_projects):
+    assert titles(two_projects) == ["Here"]
 
 
-def test_what_was_typed_for_long_run_agent(place):
-    *_, listed, _, moved, logs, stats = type_all(
-        place,
-        'project create my-project; feature create "用户登录功能" --category backend --priority P0 --assignee dev_001;'
-        "feature list; spec create feature_001; feature status feature_001 --set in_progress; logs --limit 20; stats",
-    )
-    assert listed.split() == ["project/project-1", "pending", "P0", "backend", "dev_001", "用户登录功能"]
-    assert ("in_progress" in moved, "pending → in_progress" in logs, "1 in_progress" in stats) == (True,) * 3
+def test_a_command_elsewhere_uses_the_current_project_and_the_flag_names_one_anywhere(two_projects):
+    assert titles(two_projects, "--project", "笔记") == ["Current", "Named first"]
 
 
-def test_what_was_typed_for_harness(place):
-    place.planner(PLAN)
-    script = place.folder / "agent.sh"
-    script.write_text(script.read_text().replace(HONEST, "touch api.txt"))
-    defaults = {"agent": {"cli": "command", "command": [str(script)]}}
-    place.write({str(place.folder / "home/.config/nightcrew/config.toml"): toml(defaults)})
-
-    *_, status = type_all(
-        place, 'init; project create --name my-app; goal create --name "实现用户认证 API"; run; status'
-    )
-
-    assert place.runs == ["plan", "project-1"]
-    assert "100% 1/1 实现用户认证 API" in " ".join(status.split())
+def test_a_name_that_differs_only_in_case_is_refused(two_projects):
+    two_projects("project", "create", "Cards", code=2, cwd=two_projects.out)
 
 
-def test_which_project_a_command_uses(repo):
-    outside = {"cwd": repo.out}
+def test_status_can_show_all_projects(two_projects):
+    projects = two_projects("status", "--all", "--json").json["projects"]
+    assert [project["name"] for project in projects] == ["cards", "笔记"]
+
+
+def test_the_current_project_can_be_picked_on_a_terminal(repo):
+    repo.add_tasks("Here")
     repo("project", "create", "cards")
-    apart = repo("project", "create", "笔记", "--global", "--json").json["path"]
-    repo("task", "create", "Current", **outside)
-    repo("task", "create", "Here", "-c", "web")
-    repo("--project", "笔记", "task", "create", "Named first")
+    repo("project", "create", "笔记", "--global")
 
-    def titles(*args, **options):
-        return [task["title"] for task in repo("task", "list", "--json", *args, **options).json["tasks"]]
-
-    assert (titles(), titles("--project", "笔记")) == (["Here"], ["Current", "Named first"])
-    repo("project", "create", "Cards", code=2, **outside)
-    assert [each["name"] for each in repo("status", "--all", "--json").json["projects"]] == ["cards", "笔记"]
     on_terminal(repo, "project", "switch", answers=[("cards", DOWN + ENTER)])
-    assert titles(**outside) == ["Here"]
+
+    assert titles(repo, cwd=repo.out) == ["Here"]
+
+
+def test_a_deleted_project_comes_back_with_its_tasks(repo):
+    path = repo("project", "create", "笔记", "--global", "--json").json["path"]
+    repo("task", "create", "Kept", cwd=repo.out)
+    repo("project", "create", "cards")
+
     repo("project", "delete", "笔记")
-    assert [each["current"] for each in repo("project", "list", "--json").json["projects"]] == [True]
-    assert repo("project", "create", "笔记", "--json", **outside).json["path"] == apart
-    assert titles(**outside) == ["Current", "Named first"]
+    [remaining] = repo("project", "list", "--json").json["projects"]
+    assert remaining["current"]
+
+    assert repo("project", "create", "笔记", "--json", cwd=repo.out).json["path"] == path
+    assert titles(repo, cwd=repo.out) == ["Kept"]
 
 
 def test_a_project_s_settings_beat_the_workspace_s(repo):
     defaults = {"agent": {"cli": "cursor", "model": "theirs"}, "limits": {"max_iterations": 1, "max_retries": 9}}
-    repo.write({str(repo.folder / "home/.config/nightcrew/config.toml"): toml(defaults)})
+    repo.write({repo.folder / WORKSPACE_CONFIG: toml(defaults)})
     repo.configure(limits={"max_retries": 2})
     repo.add_tasks("First", "Second")
     repo.agent('echo $NIGHTCREW_MODEL > "$OUT/model"')
+
     repo("run", code=1)
-    assert (repo.runs, (repo.out / "model").read_text()) == (["web-1", "web-1"], "auto\n")
 
-
-def test_held_work_is_approved_from_the_dashboard_and_titles_stay_text(tmp_path):
-    repo = shop(tmp_path)
-    give(repo, (BREAK + WEAKEN, {"title": "[bold]登录[/] \x1b]0;title\x07\x1b[41m" + "很长" * 60}))
-    repo("run")
-    keys = [("Quit", ENTER), ("needs_review", ENTER), ("Reject it", DOWN + ENTER), ("Go on", ENTER)]
-
-    screen = on_terminal(repo, answers=[*keys, ("Back", "q"), ("Quit", "q")])
-
-    assert repo.task()["evidence"]["grade"] == "approved"
-    assert "[bold]登录[/]" in screen and "\x1b[41m" not in screen and "\x1b]0;" not in screen
-    assert "1 completed" in repo().stdout
-
-
-def test_a_bare_goal_create_asks_on_a_terminal(repo):
-    on_terminal(repo, "goal", "create", answers=[("The goal", "搜索\n"), ("plan it now", "n\n")])
-    assert (repo("goal", "show", "--json").json["name"], repo.runs) == ("搜索", [])
-
-
-def test_watch_fetches(repo):
-    with repo.start("status", "web", "--watch", "--interval", "0.2") as watching:
-        try:
-            assert any(b"no tasks" in line for line in watching.stdout)
-            repo.clone("other").add_tasks("New")
-            assert any(b"1 pending" in line for line in watching.stdout)
-        finally:
-            watching.kill()
-
-
-@pytest.mark.parametrize(
-    ("line", "offered"),
-    [("stat", ["status", "stats", "statuses"]), ("run w", ["web"]), ("task show web-", ["web-1"])],
-)
-def test_completion(repo, line, offered):
-    repo.add_tasks("Task")
-    script = f'eval "$(nightcrew completion bash)"; COMP_WORDS=(nightcrew {line}); COMP_CWORD={len(line.split())}'
-    script += '; _nightcrew_completion nightcrew; echo "${COMPREPLY[@]}"'
-    assert repo("-c", script, program=("bash",)).stdout.split() == offered
+    assert repo.runs == ["web-1", "web-1"]
+    assert repo.noted("model") == ["auto"]

@@ -1,0 +1,44 @@
+"""With a protected branch, work lands through pull requests."""
+
+import pytest
+
+from support.fake_github import HANG_UP
+from support.repo import STATE_BRANCH
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def repo(repo):
+    repo.add_tasks("First", {"title": "Second", "dependencies": ["web-1"]}, "Unwanted")
+    repo.configure(landing="pull_request", state_branch=STATE_BRANCH)
+    return repo
+
+
+def test_a_task_gets_one_pull_request_and_its_dependants_wait(repo, github):
+    repo.protect_main()
+    tip = repo.tip
+    github.fail_once("POST", "/pulls", HANG_UP, after_acting=True)
+
+    repo("run")
+    repo("run")
+
+    assert len(github.pulls) == 2
+    task = repo.tasks(branch=STATE_BRANCH)["web-1"]
+    assert task["status"] == "needs_review"
+    assert github.pulls[0]["html_url"] in task["reason"]
+    assert repo.tip == tip
+    assert repo.runs == ["web-1", "web-3"]
+
+
+def test_a_merge_completes_the_task_and_frees_its_dependants_and_closing_skips_it(repo, github):
+    repo("run")
+    first, unwanted = github.pulls
+    repo.published("update-ref", "refs/heads/main", first["head"]["ref"])
+    first.update(state="closed", merged=True, merge_commit_sha=repo.tip)
+    unwanted.update(state="closed")
+
+    repo("run")
+
+    assert repo.statuses(branch=STATE_BRANCH) == ["completed", "needs_review", "skipped"]
+    assert {"web/web-1.txt", "web/web-2.txt"} <= repo.files(github.pulls[-1]["head"]["ref"])

@@ -1,0 +1,153 @@
+"""The workflows that `nightcrew init` writes."""
+
+import json
+
+import pytest
+import yaml
+
+from nightcrew.model.chain import DEVELOPMENT, PLANNING, TEST_DEPLOY
+from support.node_monorepo import node_monorepo, read_config, read_job, read_workflow
+from support.repo import CONFIG
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    return node_monorepo(tmp_path)
+
+
+def test_steps_in_the_marked_place_survive_new_options(fresh):
+    fresh("init", "--runs-on=docker")
+    path = fresh.root / ".github/workflows" / DEVELOPMENT
+    path.write_text(path.read_text().replace("      # <<<", "      - run: make deps\n      # <<<"))
+
+    assert fresh("init", "--image=node:16-bullseye", "--json").json["kept"] == []
+
+    job = read_job(fresh, DEVELOPMENT)
+    assert job["runs-on"] == "docker"
+    assert job["container"] == {"image": "node:16-bullseye"}
+    assert job["steps"][-2] == {"run": "make deps"}
+
+
+@pytest.mark.parametrize(
+    ("forge", "existing", "folder"),
+    [
+        ("forgejo", None, ".forgejo"),
+        ("forgejo", ".github", ".github"),
+        ("gitea", None, ".github"),
+        ("gitea", ".gitea", ".gitea"),
+        ("github", ".forgejo", ".github"),
+    ],
+)
+def test_workflows_go_where_they_switch_nothing_off(fresh, forge, existing, folder):
+    if existing:
+        fresh.write({f"{existing}/workflows/ci.yml": "on: push\n"})
+
+    fresh("init", f"--forge={forge}", "--source=https://example.invalid/n.git")
+
+    assert list(fresh.root.glob(f".*/workflows/{PLANNING}")) == [fresh.root / folder / "workflows" / PLANNING]
+
+
+@pytest.fixture(scope="module")
+def scheduled(new_repo):
+    """A project with Cursor, a deploy and a copied file has workflows that run on a schedule."""
+    repo = new_repo()
+    repo.configure(agent={"cli": "cursor", "command": []})
+    repo.configure(web={"deploy": "./d.sh", "deploy_env": ["STAGING_KEY"], "copy_files": [".env.test"]})
+    repo("init", "--schedule")
+    return repo
+
+
+@pytest.mark.parametrize(
+    ("name", "title", "trigger", "right"),
+    [
+        (PLANNING, "Planning", "schedule", "actions"),
+        (DEVELOPMENT, "Development", "schedule", "actions"),
+        (TEST_DEPLOY, "Test & Deploy", "push", "statuses"),
+    ],
+)
+def test_a_workflow_has_its_triggers_and_rights_and_no_more(scheduled, name, title, trigger, right):
+    workflow = read_workflow(scheduled, name)
+    assert workflow["name"] == f"AI Agent - {title}"
+    assert set(workflow["on"]) == {"workflow_dispatch", trigger}
+    assert set(workflow["permissions"]) == {"contents", "issues", right}
+
+
+@pytest.mark.parametrize(
+    ("name", "secret"),
+    [(PLANNING, "CURSOR_API_KEY"), (DEVELOPMENT, "CURSOR_API_KEY"), (TEST_DEPLOY, "STAGING_KEY")],
+)
+def test_only_the_last_step_gets_secrets_and_only_its_own(scheduled, name, secret):
+    *earlier_steps, last_step = read_job(scheduled, name)["steps"]
+    assert earlier_steps[0]["with"] == {"persist-credentials": "false"}
+    assert "secrets." not in json.dumps(earlier_steps)
+    assert {"CURSOR_API_KEY", "STAGING_KEY"} & set(last_step["env"]) == {secret}
+    assert "NIGHTCREW_FILE_WEB_ENV_TEST" in last_step["env"]
+
+
+@pytest.mark.parametrize("name", [PLANNING, DEVELOPMENT, TEST_DEPLOY])
+def test_no_expression_is_pasted_into_a_script(scheduled, name):
+    for step in read_job(scheduled, name)["steps"]:
+        assert "${{" not in step.get("run", "")
+
+
+def test_a_limit_may_come_from_a_variable_or_a_secret(scheduled):
+    env = read_job(scheduled, DEVELOPMENT)["steps"][-1]["env"]
+    assert env["MAX_RETRIES"] == "${{ vars.MAX_RETRIES || secrets.MAX_RETRIES }}"
+
+
+def test_workflows_provide_the_toolchain_and_only_agents_get_the_cli(fresh):
+    def installed_by(name):
+        return [step["name"].removeprefix("Install ") for step in read_job(fresh, name)["steps"][2:-1]]
+
+    fresh("init")
+
+    assert installed_by(DEVELOPMENT) == ["Node", "the Cursor CLI"]
+    assert installed_by(TEST_DEPLOY) == ["Node"]
+
+
+@pytest.mark.parametrize("has_config", [True, False])
+def test_runners_raises_the_limit_and_widens_the_development_workflow(repo, has_config):
+    config = repo.root / CONFIG
+    if has_config:
+        config.write_text("# Mine\n" + config.read_text())
+    else:
+        config.unlink()
+
+    repo("init", "--runners", "3")
+    repo("init")
+
+    assert read_config(repo)["limits"]["max_runners"] == 3
+    assert config.read_text().startswith("# Mine") == has_config
+    workflow = yaml.safe_load((repo.root / ".github/workflows" / DEVELOPMENT).read_text())
+    assert workflow["jobs"]["develop"]["strategy"] == {"fail-fast": False, "matrix": {"runner": [1, 2, 3]}}
+
+
+@pytest.mark.parametrize(
+    ("cli", "package", "key"),
+    [
+        ("claude", "@anthropic-ai/claude-code@", "ANTHROPIC_API_KEY"),
+        ("codex", "@openai/codex@", "CODEX_API_KEY"),
+        ("gemini", "@google/gemini-cli@", "GEMINI_API_KEY"),
+        ("opencode", "opencode-ai@", "OPENCODE_API_KEY"),
+    ],
+)
+def test_only_development_installs_the_agent_and_gives_it_its_key(fresh, cli, package, key):
+    assert key in fresh("init", "--agent", cli).stdout
+
+    development = json.dumps(read_job(fresh, DEVELOPMENT))
+    assert package in development
+    assert f"secrets.{key}" in development
+    assert "CURSOR" not in development
+    testing = json.dumps(read_job(fresh, TEST_DEPLOY))
+    assert package not in testing
+    assert key not in testing
+
+
+def test_the_workflows_know_every_agent_of_the_config_and_what_notify_needs(repo):
+    repo.configure(agent={"fallback": ["codex"], "escalate": "gemini"}, review={"cli": "claude"}, notify="curl $HOOK")
+
+    repo("init")
+
+    development = json.dumps(read_job(repo, DEVELOPMENT))
+    for wanted in ("@openai/codex@", "gemini-cli@", "claude-code@", "secrets.HOOK", "secrets.GEMINI_API_KEY"):
+        assert wanted in development

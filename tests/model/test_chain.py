@@ -1,0 +1,23 @@
+"""Which workflow starts after which."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightcrew.model import chain
+
+
+@given(st.integers(0, 20), st.data())
+def test_a_chain_cannot_loop_even_if_tasks_always_seem_ready(tasks, data):
+    queue = chain.after_planning(ready=True)
+    developments = 0
+    tasks_left = tasks
+    while queue:
+        if queue.pop() != chain.DEVELOPMENT:
+            continue
+        developments += 1
+        assert developments <= tasks + 1
+        landed = data.draw(st.integers(0, tasks_left))
+        proposed = data.draw(st.integers(0, tasks_left - landed))
+        tasks_left -= landed + proposed
+        queue += chain.after_development(landed=landed, proposed=proposed, ready=True, halted=False)
+        assert chain.PLANNING not in queue
