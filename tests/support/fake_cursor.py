@@ -17,7 +17,8 @@ FAILURES = {
     "capacity": "RetriableError: [resource_exhausted] Error",
     "offline": "Failed to reach the Cursor API",
 }
-mode, out = os.environ.get("FAKE_CURSOR", ""), Path(os.environ["FAKE_OUT"])
+mode = os.environ.get("FAKE_CURSOR", "")
+out = Path(os.environ["FAKE_OUT"])
 
 
 def emit(kind, **fields):
@@ -71,7 +72,8 @@ def main():
         time.sleep(0.1)
     print("not JSON", "[1]", json.dumps({"type": "new_kind"}), sep="\n")
     tool("started")
-    time.sleep(2.5 if mode == "slow_tool" else 0)
+    if mode == "slow_tool":
+        time.sleep(2.5)
     work()
     tool("completed")
     say(f"I handled 'Authentication required' and 'usage limit reached'. {os.environ.get('CURSOR_API_KEY')}")
@@ -86,7 +88,8 @@ def main():
     if mode != "never_finishes":
         usage = {"inputTokens": 1000, "outputTokens": 200, "cacheReadTokens": 30, "cacheWriteTokens": 4}
         emit("result", subtype="success", is_error=False, result="Done", usage=usage)
-    time.sleep(600 if mode in ("alive_after_result", "never_finishes") else 0)
+    if mode in ("alive_after_result", "never_finishes"):
+        time.sleep(600)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,39 @@
+"""A linter's findings are told apart by file and message, and not by line."""
+
+import pytest
+
+from nightcrew.judge.reports.lint_findings import lint_findings
+
+# What the linter prints, and the one finding in it.
+OUTPUTS = {
+    "one line": ("cart.py:3:8: F401 `os` is unused\nFound 1 error.", "cart.py: F401 `os` is unused"),
+    "tsc": ("src/cart.ts(3,8): error TS2304: No such name", "src/cart.ts: error TS2304: No such name"),
+    "place under the message": (
+        "error: unused import\n --> src/lib.rs:3:5\n  |\n3 | use other.rs:1;\nerror: could not compile `shop`",
+        "src/lib.rs: error: unused import",
+    ),
+    "eslint": (
+        "src/cart.js\n  3:8  error  x is unused  no-unused-vars",
+        "src/cart.js: error x is unused no-unused-vars",
+    ),
+    "formatter": ("Would reformat: cart.py", "Would reformat: cart.py"),
+    "length of a line": ("cart.py:3:89: E501 Line too long (131 > 88)", "cart.py: E501 Line too long ( > 88)"),
+}
+
+
+@pytest.mark.parametrize("style", OUTPUTS)
+def test_a_finding_is_read_without_its_line(style):
+    output, finding = OUTPUTS[style]
+    assert lint_findings(output) == {finding: 1}
+
+
+def test_the_same_finding_on_two_lines_counts_twice():
+    assert lint_findings("a.py:1: unused\na.py:9: unused") == {"a.py: unused": 2}
+
+
+def test_a_crash_beside_findings_is_one_more():
+    assert lint_findings("a.py:1: unused\nMemoryError") == {"a.py: unused": 1, "MemoryError": 1}
+
+
+def test_output_that_names_no_place_has_no_findings():
+    assert lint_findings("Error: no config was found") == {}
