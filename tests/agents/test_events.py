@@ -42,7 +42,7 @@ def fault_in(recording):
     failures = events_in(str(recording), Failed)
     if failures and failures[-1].fault:
         return failures[-1].fault
-    complaints = recording.stderr + "".join(failure.said for failure in failures)
+    complaints = recording.stderr + "".join(failure.message for failure in failures)
     return adapter_of(recording.cli).fault(recording.exit_code, complaints, worked=False)
 
 
@@ -119,7 +119,7 @@ def test_the_event_for_a_prompt_that_is_too_long_names_no_fault(cli):
     failure = events_in(f"{cli}/too-long", Failed)[-1]
 
     assert failure.fault is None
-    assert "too long" in failure.said
+    assert "too long" in failure.message
 
 
 def test_claude_s_turn_limit_is_an_ordinary_end():

@@ -271,3 +271,17 @@ def test_other_libraries_are_heard_only_from_warnings_up(repo):
 
     assert "Chatter" not in stderr
     assert "warning: Trouble\n" in stderr
+
+
+def test_each_line_of_a_worker_names_its_task_and_attempt(json_repo):
+    json_repo.agent("test $NIGHTCREW_ATTEMPT = 1 && echo BUG > web/new.txt || echo fine > web/new.txt")
+    json_repo.add_tasks("Fails once")
+
+    lines = objects(json_repo("run").stderr)
+
+    agent_steps = [line for line in lines if line["event"] == "agent"]
+    assert [line["attempt"] for line in agent_steps] == [1, 2]
+    for line in lines[lines.index(agent_steps[0]) :]:
+        assert line["component"] == "web"
+        assert line["task"] == "web/web-1"
+        assert line["worker"] == 1

@@ -1,6 +1,7 @@
 """Leases, the global lock and scheduling, under any order of events."""
 
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -16,7 +17,9 @@ from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task
 
-NAMES, SHARED, MAX_RUNNERS = ["web", "common", "core"], ["common", "core"], 2
+NAMES = ["web", "common", "core"]
+SHARED = ["common", "core"]
+MAX_RUNNERS = 2
 TERM = timedelta(hours=2)
 some = st.integers(0, 50)
 
@@ -29,14 +32,21 @@ class Runners(RuleBasedStateMachine):
         for name, needs in tasks:
             earlier = [str(self.refs[needs % len(self.refs)])] if self.refs and needs is not None else []
             self.refs.append(self.state.add(name, Task(title="Task", dependencies=earlier)))
-        self.dead, self.landed = set(), Counter()
+        self.dead = set()
+        self.landed = Counter()
         self.schedules = [self.new_run(number) for number in range(4)]
         # What workers believe that they hold, and the test's own record of what they do.
-        self.believed, self.owner, self.expires, self.locking = [], {}, {}, set()
+        self.believed = []
+        self.owner = {}
+        self.expires = {}
+        self.locking = set()
 
     def new_run(self, number):
-        claimant = Claimant(Holder(name=str(number)), str(number), TERM, lambda holder: holder.name in self.dead)
+        claimant = Claimant(Holder(name=str(number)), str(number), TERM)
         return Schedule(NAMES, SHARED, claimant, MAX_RUNNERS)
+
+    def knowing_the_dead(self, claimant):
+        return replace(claimant, dead=tuple(Holder(name=name) for name in self.dead))
 
     def live(self):
         return {
@@ -51,23 +61,27 @@ class Runners(RuleBasedStateMachine):
 
     def take(self, schedule):
         passed_over = {claim.ref for claim in self.believed if claim.claimant == schedule.claimant}
-        if not (ref := next(schedule.order(self.state, passed_over), None)):
+        informed = replace(schedule, claimant=self.knowing_the_dead(schedule.claimant))
+        ref = next(informed.order(self.state, passed_over), None)
+        if ref is None:
             return None
         rivals = {claim.claimant.token for other, claim in self.live().items() if other.component == ref.component}
         assert ref not in self.live() and not self.landed[ref]
         assert len(rivals - {schedule.claimant.token}) < MAX_RUNNERS
         assert all(self.landed[other] for other in self.state.prerequisites(ref))
         assert not pause.by_person(self.state, ref.component)
-        (claim := Claim(ref, schedule.claimant)).take(self.state)
+        claim = Claim(ref, schedule.claimant)
+        claim.take(self.state)
         self.gone(ref)
-        self.owner[ref], self.expires[ref] = claim, self.state.now + TERM
+        self.owner[ref] = claim
+        self.expires[ref] = self.state.now + TERM
         self.believed.append(claim)
         assert ref.component not in SHARED or self.lock(claim)
         return claim
 
     def lock(self, claim):
         live = self.live()
-        if claim.lock(self.state):
+        if Claim(claim.ref, self.knowing_the_dead(claim.claimant)).lock(self.state):
             return False
         assert not (self.locking - {claim.ref}) & live.keys()
         for ref in [ref for ref in self.owner if not self.state.claim(ref)]:
@@ -97,8 +111,11 @@ class Runners(RuleBasedStateMachine):
             self.end(claim, landed=act == "land")
 
     def end(self, claim, *, landed):
-        claim.complete(self.state, None, "") if landed else claim.release(self.state, Status.PENDING)
-        self.landed[claim.ref] += landed
+        if landed:
+            claim.complete(self.state, None, "")
+            self.landed[claim.ref] += 1
+        else:
+            claim.release(self.state, Status.PENDING)
         self.believed.remove(claim)
         self.gone(claim.ref)
 
@@ -116,8 +133,11 @@ class Runners(RuleBasedStateMachine):
     @rule(name=st.sampled_from(NAMES), act=st.sampled_from(["unlock", "edit", "pause", "resume"]))
     def a_person_steps_in(self, name, act):
         held = [ref for ref in self.owner if ref.component == name]
-        if act in ("pause", "resume"):
-            pause.pause(self.state, [name], "") if act == "pause" else pause.resume(self.state, [name])
+        if act == "pause":
+            pause.pause(self.state, [name], "")
+            return
+        if act == "resume":
+            pause.resume(self.state, [name])
             return
         for ref in held:
             self.gone(ref)

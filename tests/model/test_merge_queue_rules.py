@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nightcrew.model.merge_queue import MergeQueue
+from nightcrew.model.merge_queue import LandingOrder
 
 TASKS = 6
 
@@ -14,7 +14,7 @@ class Simulation:
     def __init__(self, components, clashes):
         self.components = components
         self.clashes = clashes
-        self.queue = MergeQueue()
+        self.queue = LandingOrder()
         self.unfinished = list(range(TASKS))
         self.landed = []
         self.candidates = {}

@@ -1,4 +1,4 @@
-"""Expected ways for a command to stop, each with its exit code."""
+"""These are the expected ways for a command to stop, each with its exit code."""
 
 import errno
 from datetime import datetime
@@ -17,19 +17,19 @@ class NightcrewError(Exception):
 
 
 class NeedsPerson(NightcrewError):
-    """The usage, config, input or key must be fixed."""
+    """A person must fix the usage, the config, the input or a key."""
 
     exit_code = 2
 
 
 class TryLater(NightcrewError):
-    """A quota, a budget or an outage."""
+    """A quota, a budget or an outage stands in the way for now."""
 
     exit_code = 3
 
 
 class Paused(TryLater):
-    """What `run --wait` sleeps through."""
+    """Work is paused, until a known time or until a person resumes it. `run --wait` sleeps through this."""
 
     def __init__(self, problem: str, until: datetime | None = None, *, advice: str = "") -> None:
         super().__init__(problem, advice=advice)
@@ -45,10 +45,12 @@ class Busy(TryLater):
 
 
 class ForgeError(TryLater):
+    """The forge could not be reached, or refused a request."""
+
     def __init__(self, problem: str, status: int = 0, *, advice: str = "") -> None:
         super().__init__(problem, advice=advice)
         self.status = status
-        """The HTTP status, where the forge refused."""
+        """This is the HTTP status, where the forge refused."""
 
 
 class OutOfTime(NightcrewError):
@@ -58,7 +60,7 @@ class OutOfTime(NightcrewError):
 
 
 class Interrupted(BaseException):
-    """SIGINT or SIGTERM. Not an `Exception`, so that nothing on the way up swallows it."""
+    """A stop signal arrived. This is no `Exception`, so that nothing on the way up swallows it."""
 
     def __init__(self, signal_number: int) -> None:
         super().__init__("Interrupted. The next run carries on.")
@@ -66,5 +68,7 @@ class Interrupted(BaseException):
 
 
 def of_machine(error: OSError) -> NeedsPerson:
-    full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-    return NeedsPerson(f"{error}. {'Free some space' if full else 'Mend that'}, and run again.")
+    """Turn an error of the operating system into a stop that says what to do."""
+    is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+    remedy = "Free some space" if is_full else "Mend that"
+    return NeedsPerson(f"{error}.", advice=f"{remedy}, and run again.")

@@ -13,7 +13,7 @@ class Request:
     """A request is a prompt for an agent, with all that an adapter needs to start the CLI on it."""
 
     prompt: str
-    workspace: Path
+    clone: Path
     """The agent works in this folder, which is its private clone."""
     scratch: Path
     """This is a private folder outside the workspace."""
@@ -81,7 +81,7 @@ class Failed:
 
     fault: NightcrewError | None
     """The fault is the cause, or None for a failure that may be the task's."""
-    said: str = ""
+    message: str = ""
     """These are the CLI's own words for it."""
     final: bool = False
     """If this is true, the CLI is retrying in vain, and should be stopped."""

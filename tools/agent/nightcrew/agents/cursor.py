@@ -88,15 +88,15 @@ class Cursor:
     def invocation(self, request: Request) -> Invocation:
         """Return the command that gives the request to the CLI, and write the files that it needs in the workspace."""
         argv = [*self.executable(), "-p", "--output-format", "stream-json", "--force", "--trust"]
-        argv += ["--model", self._agent_spec.model, "--workspace", str(request.workspace), *self._agent_spec.args]
+        argv += ["--model", self._agent_spec.model, "--workspace", str(request.clone), *self._agent_spec.args]
         env = self._own_env(request.scratch)
         # Without this file Cursor uploads the repository for indexing.
-        no_indexing = request.workspace / ".cursorindexingignore"
+        no_indexing = request.clone / ".cursorindexingignore"
         if not no_indexing.exists() and not no_indexing.is_symlink():
             no_indexing.write_text("*\n")
         if self._reads_stdin:
             return Invocation(argv, request.prompt, env)
-        (request.workspace / ANSWERS / "prompt.md").write_text(request.prompt, "utf-8", errors="replace")
+        (request.clone / ANSWERS / "prompt.md").write_text(request.prompt, "utf-8", errors="replace")
         return Invocation([*argv, f"Read {ANSWERS}/prompt.md and do what it says."], "", env)
 
     def probe(self, scratch: Path) -> Invocation:

@@ -11,7 +11,7 @@ from nightcrew.cli.run import run_and_report
 from nightcrew.cli.styles import Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.config.settings import CLIS
-from nightcrew.flows.develop.flow import Scope
+from nightcrew.flows.develop.scope import Scope
 from nightcrew.flows.project import Access
 from nightcrew.flows.setup import demo
 from nightcrew.system.files import remove

@@ -14,9 +14,9 @@ from nightcrew.config.settings import CLIS
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.setup import init_record, workspace
 from nightcrew.flows.setup.init import Initialised, find_forge, init
-from nightcrew.flows.setup.init_record import Choices, Record
+from nightcrew.flows.setup.init_record import Choices, InitRecord
 from nightcrew.flows.setup.workflows import secret_keys
-from nightcrew.model import layout
+from nightcrew.model import layout, reading
 from nightcrew.model.text import counted
 from nightcrew.system.git.repository import Repository
 
@@ -54,7 +54,7 @@ def command(terminal: Terminal, /, force: bool, yes: bool, **flags: object) -> N
         _show_workspace(terminal, workspace.set_up_workspace())
         return
     given = {name: value for name, value in flags.items() if value is not None}
-    values = Record.read(repository.root).choices.model_dump() | given
+    values = InitRecord.read(repository.root).choices.model_dump() | given
     if not values["forge"]:
         values["forge"] = find_forge(repository, terminal.environ)
     first_time = not (repository.root / init_record.PATH).exists()
@@ -100,8 +100,7 @@ def _validated(values: dict[str, object]) -> Choices:
         first = error.errors()[0]
         option = "--" + str(first["loc"][0]).replace("_", "-")
         # The value is left out, since it may hold a token.
-        why = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-        raise NeedsPerson(f"{option} cannot be used: {why[0].lower()}{why[1:]}.") from None
+        raise NeedsPerson(f"{option} cannot be used: {reading.expectation(first)}.") from None
 
 
 def _as_json(result: Initialised, choices: Choices) -> dict[str, object]:

@@ -7,7 +7,7 @@ import click
 
 from nightcrew.cli import arguments
 from nightcrew.cli.terminal import Terminal
-from nightcrew.config.load import Key
+from nightcrew.config.layers import Key
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access, Project, open_project

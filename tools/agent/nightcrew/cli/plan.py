@@ -12,7 +12,8 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.flows.chain import after_planning
-from nightcrew.flows.plan.flow import Planned, PlanSummary, plan
+from nightcrew.flows.plan.flow import PlanSummary, plan
+from nightcrew.flows.plan.planner import Planned
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.model.issue import LABEL
@@ -119,7 +120,8 @@ def _show_plan(terminal: Terminal, project: Project, planned: Planned) -> None:
             for item in planned.unplanned:
                 _show_note(terminal, "no task for", item.text)
         case "invalid":
-            terminal.say(name, f"the plan stayed invalid, and no task was changed.\n{planned.errors}")
+            errors = "\n".join(f"- {error}" for error in planned.errors)
+            terminal.say(name, f"the plan stayed invalid, and no task was changed.\n{errors}")
             terminal.say("Next: make the backlog clearer, or plan again with another --model.")
         case "planned":
             added = planned.merged.added
@@ -170,5 +172,5 @@ def _plan_json(planned: Planned) -> dict[str, Any]:
         "dropped": [board.as_json(ref, planned.state[ref]) for ref in merged.dropped],
         "skipped": [{"title": title, "reason": why} for title, why in merged.skipped],
         "unplanned_items": [item.text for item in planned.unplanned],
-        "errors": [line.removeprefix("- ") for line in planned.errors.splitlines()],
+        "errors": planned.errors,
     }

@@ -9,7 +9,7 @@ from nightcrew.cli import options
 from nightcrew.cli.styles import Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
-from nightcrew.flows.steer.commits import Record, records
+from nightcrew.flows.steer.commits import TaskCommit, records
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import listed, moment
@@ -68,11 +68,11 @@ def _path_prefixes(root: Path, file: str) -> tuple[str, ...]:
     return tuple(f"{path}/" for path in paths)
 
 
-def _touches(record: Record, prefixes: tuple[str, ...]) -> bool:
+def _touches(record: TaskCommit, prefixes: tuple[str, ...]) -> bool:
     return any(f"{file.path}/".startswith(prefixes) for file in record.files)
 
 
-def _show(terminal: Terminal, state: State, ref: TaskRef, record: Record, *, detail: bool) -> None:
+def _show(terminal: Terminal, state: State, ref: TaskRef, record: TaskCommit, *, detail: bool) -> None:
     terminal.line(Styled(str(ref), "bold"), "  ", Styled(record.commit[:8], "yellow"), "  ", record.subject)
     if not detail:
         paths = [file.path for file in record.files]

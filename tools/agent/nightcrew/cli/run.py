@@ -7,7 +7,8 @@ from nightcrew.cli.terminal import Terminal
 from nightcrew.cli.watching import watching
 from nightcrew.errors import NightcrewError
 from nightcrew.flows.chain import after_development
-from nightcrew.flows.develop.flow import Scope, develop, preview
+from nightcrew.flows.develop.flow import develop
+from nightcrew.flows.develop.scope import Scope, preview
 from nightcrew.flows.project import Access, Project
 from nightcrew.flows.report.outcome import Summary
 from nightcrew.flows.runtime.context import RunContext

@@ -111,7 +111,7 @@ class Environment:
         return selected | _NON_INTERACTIVE
 
 
-def named_in(command: str) -> list[str]:
+def variables_used_by(command: str) -> list[str]:
     """Return the variables that a shell command takes from outside, beyond those that every command gets."""
     names = dict.fromkeys(re.findall(r"\$\{?([A-Z_][A-Z0-9_]*)", command))
     return [name for name in names if name not in (*ALLOWED, "PWD") and not name.startswith(("GITHUB_", "RUNNER_"))]

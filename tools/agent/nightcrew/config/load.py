@@ -8,8 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from nightcrew.config import layers
-from nightcrew.config.layers import Key as Key
-from nightcrew.config.layers import Layer, LayeredSettings
+from nightcrew.config.layers import Key, Layer, LayeredSettings
 from nightcrew.config.settings import AgentSettings, Settings, UnknownKey
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
@@ -59,7 +58,7 @@ def _explain(error: ValidationError, by_priority: Sequence[Layer], file_name: st
     first = error.errors()[0]
     cause = first.get("ctx", {}).get("error")
     if isinstance(cause, UnknownKey):
-        location = reading.place([*first["loc"], cause.key])
+        location = reading.json_path([*first["loc"], cause.key])
         return reading.BadFile(file_name, f"{location} is not a valid key.{cause}")
     key = tuple(str(part) for part in first["loc"][:2])
     for layer in by_priority:

@@ -65,7 +65,7 @@ def read_registry() -> Registry:
 @contextmanager
 def changing_registry() -> Iterator[Registry]:
     """Yield the registry under a lock, and save it unless the block raises."""
-    with locked(_registry_file().with_suffix(".lock"), patience=_LOCK_WAIT_SECONDS):
+    with locked(_registry_file().with_suffix(".lock"), retry_for=_LOCK_WAIT_SECONDS):
         registry = read_registry()
         yield registry
         write_atomically(_registry_file(), json.dumps(registry.model_dump(), indent=2) + "\n")

@@ -1,35 +1,45 @@
-"""Starting the next workflows of a chain."""
+"""In CI, one workflow starts the next. This module starts those that come after planning and after development."""
 
 from nightcrew.errors import OutOfTime
-from nightcrew.flows.develop.flow import Scope, preview
+from nightcrew.flows.develop.scope import Scope, preview
 from nightcrew.flows.report.outcome import Summary
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.model import chain
 
 
-def after_planning(run: RunContext, names: list[str], *, stopped: bool) -> list[str]:
-    ready = not stopped and _any_ready(run, names)
-    return _start(run, names, chain.after_planning(ready=ready))
+def after_planning(context: RunContext, names: list[str], *, stopped: bool) -> list[str]:
+    """Start the workflows that follow a plan, and return their names."""
+    ready = not stopped and _any_ready(context, names)
+    return _start(context, names, chain.after_planning(ready=ready))
 
 
-def after_development(run: RunContext, names: list[str], summary: Summary) -> list[str]:
+def after_development(context: RunContext, names: list[str], summary: Summary) -> list[str]:
+    """Start the workflows that follow a run, and return their names."""
     workflows = chain.after_development(
-        landed=sum(outcome.landed for outcome in summary.outcomes),
-        proposed=sum(outcome.proposed for outcome in summary.outcomes),
-        ready=_any_ready(run, names),
+        landed=len([outcome for outcome in summary.outcomes if outcome.landed]),
+        proposed=len([outcome for outcome in summary.outcomes if outcome.proposed]),
+        ready=_any_ready(context, names),
         halted=summary.stop is not None and not isinstance(summary.stop, OutOfTime),
     )
-    return _start(run, names, workflows)
+    return _start(context, names, workflows)
 
 
-def _any_ready(run: RunContext, names: list[str]) -> bool:
-    return bool(preview(run.project, run.project.sync.view(), Scope(names), run.liveness)[0])
+def _any_ready(context: RunContext, names: list[str]) -> bool:
+    project = context.project
+    ready, _ = preview(project, project.sync.view(), Scope(names), Liveness(project, context.forge_sync))
+    return bool(ready)
 
 
-def _start(run: RunContext, names: list[str], workflows: list[str]) -> list[str]:
-    """Returns those that started."""
-    if workflows and not (run.project.forge and run.project.forge.token):
-        run.observer.warn("There is no forge or no token, so no workflow was started.")
-    component = names[0] if len(names) == 1 else "all"
-    # A forge may drop a queued dispatch for a newer one, so each test run looks at all that changed.
-    return [each for each in workflows if run.tracker.dispatch(each, "all" if each == chain.TEST_DEPLOY else component)]
+def _start(context: RunContext, names: list[str], workflows: list[str]) -> list[str]:
+    """Dispatch the workflows, and return those that started."""
+    forge = context.project.forge
+    if workflows and not (forge and forge.token):
+        context.observer.warn("There is no forge or no token, so no workflow was started.")
+    started = []
+    for workflow in workflows:
+        # A forge may drop a queued dispatch for a newer one, so each test run looks at all that changed.
+        is_for_all = workflow == chain.TEST_DEPLOY or len(names) != 1
+        if context.forge_sync.dispatch(workflow, "all" if is_for_all else names[0]):
+            started.append(workflow)
+    return started

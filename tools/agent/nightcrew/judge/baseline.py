@@ -1,6 +1,8 @@
-"""How the gates fare without the agent's change."""
+"""The baseline is how the gates fare on the base: the commit that an agent's work is made on top of."""
 
+import threading
 from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.judge.gates import GateRun
@@ -9,80 +11,109 @@ from nightcrew.model import layout
 from nightcrew.model.component import Component
 from nightcrew.model.text import tail
 from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import Entry
 
-_Key = tuple[str, str, str]
+
+class _Key(NamedTuple):
+    """A gate's run is remembered by the code that it ran on, since the state around that code keeps changing."""
+
+    code_id: str
+    component: str
+    gate: str
 
 
 class Baseline:
-    """One run's memory of gates, by the code that they ran on. Another run may find other tools."""
+    """This is one run's memory of gates, which its workers share. The next may find other tools, and starts anew."""
 
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
-        self._code_ids: dict[str, str] = {}
-        self._runs: dict[_Key, GateRun] = {}
+        self._lock = threading.Lock()
+        self._gate_runs: dict[_Key, GateRun] = {}
         self._confirmed: set[_Key] = set()
-        self.by_products: set[str] = set()
-        """Files that the gates write and the project does not ignore. They are nobody's work."""
+        self._by_products: dict[str, Entry] = {}
+
+    @property
+    def by_products(self) -> dict[str, Entry]:
+        """These are the new files that the gates write on the base, and that the project does not ignore."""
+        with self._lock:
+            return dict(self._by_products)
 
     def preflight(
-        self, bench: JudgeCheckout, base: str, components: Iterable[Component], in_repair: Collection[str]
+        self, checkout: JudgeCheckout, base: str, components: Iterable[Component], in_repair: Collection[str]
     ) -> list[GateRun]:
-        """Make sure that the gates can run at all. Returns those that are red, or find no tests."""
-        runs = []
+        """Raise unless the gates can run at all. Return those that are red, or that find no tests."""
+        gate_runs = []
         for component in components:
-            if failed := bench.set_up(base, component):
-                if failed.cannot_run or failed.component not in in_repair:
-                    raise unusable(failed)
-                runs.append(failed)
+            failed_setup = checkout.set_up(base, component)
+            if failed_setup is None:
+                gate_runs += [self.of(checkout, base, component, gate) for gate in component.gates]
+            elif failed_setup.cannot_run or failed_setup.component not in in_repair:
+                raise unusable(failed_setup)
             else:
-                runs += [self.of(bench, base, component, gate) for gate in component.checks]
-        self.by_products |= {change.path for change in bench.leftovers(base) if change.old is None}
-        return [run for run in runs if not run.ok or run.found_no_tests]
+                gate_runs.append(failed_setup)
+        new_files = {path: new for path, old, new in checkout.leftovers(base) if new and not old}
+        with self._lock:
+            self._by_products |= new_files
+        return [gate_run for gate_run in gate_runs if not gate_run.ok or gate_run.found_no_tests]
 
-    def of(self, bench: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
+    def of(self, checkout: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
+        """Return a gate's run on the base. It is run only if it is not remembered."""
         key = self._key(base, component.name, gate)
-        run = self._runs.get(key) or bench.run(base, component, gate, component.checks[gate])
-        if run.cannot_run:
-            raise unusable(run)
-        return self._runs.setdefault(key, run)
+        with self._lock:
+            remembered = self._gate_runs.get(key)
+        gate_run = remembered or checkout.run(base, component, gate, component.gates[gate])
+        if gate_run.cannot_run:
+            raise unusable(gate_run)
+        with self._lock:
+            return self._gate_runs.setdefault(key, gate_run)
 
-    def confirmed(self, bench: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
-        """For a red gate: the better of two runs."""
-        key, first = self._key(base, component.name, gate), self.of(bench, base, component, gate)
-        if first.gate == "setup":
-            raise unusable(self._runs.pop(key))
-        if key not in self._confirmed and gate == "test" and first.exit_code is not None:
-            bench.load(base)
-            second = bench.run(base, component, gate, first.command)
-            better = second.ok or 0 < len(second.failing_tests) < len(first.failing_tests)
-            self._runs[key] = second if better else first
-            self._confirmed.add(key)
-        return self._runs[key]
+    def confirmed(self, checkout: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
+        """Return the better of two runs of a gate that is red on the base, so that a flaky test excuses nothing."""
+        key = self._key(base, component.name, gate)
+        first = self.of(checkout, base, component, gate)
+        with self._lock:
+            if first.gate == "setup":
+                self._gate_runs.pop(key, None)
+                raise unusable(first)
+            if key in self._confirmed or gate != "test" or first.exit_code is None:
+                return self._gate_runs.get(key, first)
+        checkout.load(base)
+        second = checkout.run(base, component, gate, first.command)
+        is_better = second.ok or 0 < len(second.failing_tests) < len(first.failing_tests)
+        best = second if is_better else first
+        self._remember_confirmed(key, best)
+        return best
 
     def counts_tests(self, component: Component) -> bool:
-        """Whether its runner has ever said how many passed."""
-        return any(run.passes for key, run in self._runs.copy().items() if key[1:] == (component.name, "test"))
+        """Say whether the component's test runner has ever said how many tests passed."""
+        with self._lock:
+            gate_runs = list(self._gate_runs.items())
+        tests = (gate_run for key, gate_run in gate_runs if key.component == component.name and key.gate == "test")
+        return any(gate_run.passes for gate_run in tests)
 
-    def learn(self, commit: str, runs: Iterable[GateRun]) -> None:
-        """Work that has passed is likely to be the next base."""
-        for run in runs:
-            self._runs[key := self._key(commit, run.component, run.gate)] = run
+    def learn(self, commit: str, gate_runs: Iterable[GateRun]) -> None:
+        """Remember the gates of work that has passed, since it is likely to be the next base."""
+        for gate_run in gate_runs:
+            self._remember_confirmed(self._key(commit, gate_run.component, gate_run.gate), gate_run)
+
+    def _remember_confirmed(self, key: _Key, gate_run: GateRun) -> None:
+        with self._lock:
+            self._gate_runs[key] = gate_run
             self._confirmed.add(key)
 
     def _key(self, commit: str, component: str, gate: str) -> _Key:
-        if commit not in self._code_ids:
-            self._code_ids[commit] = self._repository.code_id(commit)
-        return self._code_ids[commit], component, gate
+        return _Key(self._repository.code_id(commit), component, gate)
 
 
-def unusable(run: GateRun) -> NeedsPerson:
-    if not run.log.exists():
-        return NeedsPerson(
-            f"{run.output} Push it, or correct `path` under [components.{run.component}] in {layout.CONFIG}."
-        )
+def unusable(gate_run: GateRun) -> NeedsPerson:
+    """Return the stop for a gate that cannot run even on the base."""
+    table = f"[components.{gate_run.component}] in {layout.CONFIG}"
+    never_started = not gate_run.log.exists()
+    if never_started:
+        return NeedsPerson(gate_run.output, advice=f"Push it, or correct `path` under {table}.")
     return NeedsPerson(
-        f"`{run.gate}` of {run.component} cannot run, even without any change of an agent's:\n"
-        f"$ {run.command}\n{tail(run.output, 1500)}\n"
-        f"Install what it needs, or correct it under [components.{run.component}] in {layout.CONFIG}. "
+        f"`{gate_run.gate}` of {gate_run.component} cannot run, even without any change of an agent's:\n"
+        f"$ {gate_run.command}\n{tail(gate_run.output, 1500)}\n"
+        f"Install what it needs, or correct it under {table}. "
         "It runs in a clean checkout: `copy_files` gives it ignored files, and `pass_env` variables."
     )

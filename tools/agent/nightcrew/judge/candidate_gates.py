@@ -77,7 +77,7 @@ class CandidateGates:
         """Run the components' gates and then the task's `verify`. Stop at the first obstacle, and return it."""
         steps = []
         for component in components:
-            steps += [(component, gate, command) for gate, command in component.checks.items()]
+            steps += [(component, gate, command) for gate, command in component.gates.items()]
         if self._task.verify:
             steps.append((self._home, "verify", self._task.verify))
 

@@ -107,7 +107,7 @@ class ChangeParts:
     def _find_scripts(self, components: Components, task: Task, home: Component) -> dict[tuple[str, str], set[str]]:
         scripts = {}
         for component in components:
-            for gate, command in component.checks.items():
+            for gate, command in component.gates.items():
                 scripts[component.name, gate] = scripts_of(self._repository, self.work.base, component, command)
         scripts[home.name, "verify"] = scripts_of(self._repository, self.work.base, home, task.verify)
         return scripts

@@ -1,10 +1,11 @@
-"""Running one of a component's commands."""
+"""A gate is one of a component's commands: `setup`, `lint`, `test`, or a task's `verify`. This module runs one."""
 
+import logging
 import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -22,57 +23,70 @@ from nightcrew.model.text import counted, fenced, head, span, tail
 from nightcrew.system.files import check_space, locked
 from nightcrew.system.process.sandbox import Sandbox
 from nightcrew.system.process.supervised import Process
+from nightcrew.system.stopping import Cancellation
 
+# A shell gives these exit codes for a program that it cannot start, or cannot find.
+_NOT_EXECUTABLE = 126
+_NOT_FOUND = 127
+# Python, make and cargo say in their own ways that a tool is missing.
 _TOOL_MISSING = re.compile(r"(?m)^\S*python[\d.]*: No module named |^make.*\] Error 12[67]$|^error: no such command")
 
+_log = logging.getLogger(__name__)
 
-class Watcher(Protocol):
-    """The worker, as gates see it."""
 
-    def step(self, name: str) -> None: ...
+class Progress(Protocol):
+    """Gates tell their worker's progress through this."""
 
-    def check_in(self) -> None:
-        """Called many times a second. What it raises ends the gate."""
+    def step(self, name: str) -> None:
+        """Show that a step begins."""
 
-    def new_log(self, name: str) -> Path: ...
+    def new_log(self, name: str) -> Path:
+        """Return the path for a new log file."""
 
 
 @dataclass(frozen=True)
 class GateRun:
+    """This is how one run of a gate went."""
+
     component: str
     gate: str
     command: str
     exit_code: int | None
-    """None when it timed out."""
+    """This is None if the gate timed out."""
     seconds: float
     output: str
-    """Trimmed."""
+    """This is the part of the output that is worth reading. The log has all of it."""
     log: Path
     report: Report | None = None
-    """None unless the command has a {report}."""
+    """This is None unless the command has a {report}."""
 
     @cached_property
     def whole_output(self) -> str:
-        """Nothing, where there is more than is worth reading."""
-        with suppress(Unreadable):
+        """This is the log's text, or nothing if there is too much of it to read."""
+        try:
             return read_text(self.log)
-        return ""
+        except Unreadable as error:
+            _log.debug("%s %s", self.log, error)
+            return ""
 
     @property
     def passes(self) -> int | None:
-        """None if the runner does not say."""
+        """This is the number of tests that passed, or None if the runner does not say."""
         return self.report.figures["passed"] if self.report else console.passes(self.whole_output)
 
     @property
     def ok(self) -> bool:
-        return self.exit_code == 0 and not self._contradiction
+        """This is true if the command succeeded, and its report agrees."""
+        return self.exit_code == 0 and not self._report_objection
 
     @property
     def is_red(self) -> bool:
+        """This is true if the gate failed for another reason than a lack of tests."""
         return not self.ok and not self.found_no_tests
 
     @property
     def found_no_tests(self) -> bool:
+        """This is true if the test runner worked, but had nothing to run."""
         if self.gate != "test" or self.exit_code is None or (self.report and self.report.cases):
             return False
         if self.exit_code == 0 and self.report:
@@ -81,87 +95,115 @@ class GateRun:
 
     @property
     def failing_tests(self) -> list[str]:
-        return (self.report.ids("failed") if self.report else []) or console.failing_tests(self.output)
+        """These are the names of the tests that failed, from the report or else from the output."""
+        reported = self.report.ids("failed") if self.report else []
+        return reported or console.failing_tests(self.output)
 
     @property
     def cannot_run(self) -> bool:
-        return self.exit_code in (126, 127) or (not self.ok and bool(_TOOL_MISSING.search(self.output)))
+        """This is true if a program that the gate needs is missing."""
+        if self.exit_code in (_NOT_EXECUTABLE, _NOT_FOUND):
+            return True
+        return not self.ok and bool(_TOOL_MISSING.search(self.output))
 
     @property
     def ending(self) -> str:
+        """This says in a few words how the gate ended."""
         if self.exit_code is None:
             return f"timed out after {span(self.seconds)}"
-        if self.exit_code == 0 and self._contradiction:
-            return f"exited 0, but its report {self._contradiction}"
+        if self.exit_code == 0 and self._report_objection:
+            return f"exited 0, but its report {self._report_objection}"
         return "passed" if self.ok else "failed"
 
     @property
     def headline(self) -> str:
+        """This names the gate, and says how it ended."""
         return f"{self.gate} of {self.component} {self.ending}"
 
     @property
-    def _contradiction(self) -> str:
-        """What keeps the report from showing a pass."""
-        if not self.report:
-            return ""
-        if failed := self.report.ids("failed"):
-            return f"has {counted(len(failed), 'failing test')}"
-        return self.report.flaw or ("" if self.report.cases else "lists no test")
-
-    @property
     def quoted(self) -> str:
+        """This is the command and its output, as a code block for an agent."""
         ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
         return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
 
     @property
     def for_record(self) -> str:
+        """This is the command and the end of its output, short enough to be stored."""
         return f"$ {self.command}\n{tail(self.output, 4000)}\n[{self.headline}]"
 
     def result(self, outcome: GateOutcome = "passed") -> GateResult:
+        """Return this run as a task's evidence lists it."""
         return GateResult(
             component=self.component, gate=self.gate, command=self.command, seconds=self.seconds, outcome=outcome
         )
 
+    @property
+    def _report_objection(self) -> str:
+        """This says what keeps the report from showing a pass, if anything does."""
+        if not self.report:
+            return ""
+        failed = self.report.ids("failed")
+        if failed:
+            return f"has {counted(len(failed), 'failing test')}"
+        if self.report.flaw:
+            return self.report.flaw
+        return "" if self.report.cases else "lists no test"
+
 
 @dataclass(frozen=True)
 class Gates:
+    """This runs gates for one worker, until its cancellation ends them."""
+
     env: Mapping[str, str]
     secrets: Secrets
     timeout: float
     serial_lock: Path
-    watcher: Watcher
+    """All workers of the machine share this lock file, for components with `serial_gates`."""
     sandbox: Sandbox | None
-
-    def run(self, root: Path, component: Component, gate: str, command: str) -> GateRun:
-        log = self.watcher.new_log(f"{component.name}-{gate}.log")
-        if not (root / component.path).is_dir():
-            return GateRun(component.name, gate, command, 127, 0, f"There is no folder {component.path}.", log)
-        self.watcher.step(f"{gate} {component.name}")
-        # Each run has a new folder, so no report is ever stale. It is removed, since no secret in it is masked.
-        with TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
-            report_file, folder = Path(scratch, "report"), root / component.path
-            script = command.replace("{report}", shlex.quote(str(report_file)))
-            argv = ["/bin/sh", "-c", script]
-            argv = self.sandbox.wrap(argv, folder, (root, Path(scratch)), self.env) if self.sandbox else argv
-            with self._turn(component.serial_gates and gate != "deploy"):
-                started = time.monotonic()
-                exit_code = self._execute(argv, folder, log, excerpt := Excerpt())
-                seconds = round(time.monotonic() - started, 2)
-            report = _read_report(report_file, folder) if script != command else None
-            for place in (root, Path(scratch)) if exit_code or (report and report.flaw) else ():
-                check_space(place, str(excerpt))
-        if report and report.transcript:
-            with log.open("ab") as file:
-                file.write(said := self.secrets.mask(report.transcript).encode())
-            excerpt.feed(said)
-        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report)
+    progress: Progress
+    cancellation: Cancellation
 
     def for_deploy(self, variables: Mapping[str, str]) -> Self:
-        """Outside the sandbox, which would hide the keys that a deploy needs."""
+        """Return gates with more variables, and outside the sandbox, which would hide the keys that a deploy needs."""
         return replace(self, env={**self.env, **variables}, sandbox=None)
 
-    def _execute(self, argv: list[str], folder: Path, log: Path, excerpt: Excerpt) -> int | None:
-        deadline, late = time.monotonic() + self.timeout, False
+    def run(self, root: Path, component: Component, gate: str, command: str) -> GateRun:
+        """Run a command in the component's folder of the checkout at `root`."""
+        log = self.progress.new_log(f"{component.name}-{gate}.log")
+        folder = root / component.path
+        if not folder.is_dir():
+            return GateRun(component.name, gate, command, _NOT_FOUND, 0, f"There is no folder {component.path}.", log)
+        self.progress.step(f"{gate} {component.name}")
+        excerpt = Excerpt()
+        # Each run has a new folder, so no report is ever stale. It is removed, since no secret in it is masked.
+        with TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch_name:
+            scratch = Path(scratch_name)
+            report_file = scratch / "report"
+            argv = ["/bin/sh", "-c", command.replace("{report}", shlex.quote(str(report_file)))]
+            if self.sandbox:
+                argv = self.sandbox.wrap(argv, folder, (root, scratch), self.env)
+            with self._alone_if(component.serial_gates and gate != "deploy"):
+                started = time.monotonic()
+                # A package manager that is cut short may leave its cache broken.
+                exit_code = self._watch(argv, folder, log, excerpt, is_best_finished=gate == "setup")
+                seconds = round(time.monotonic() - started, 2)
+            report = _read_report(report_file, folder) if "{report}" in command else None
+            if exit_code or (report and report.flaw):
+                check_space(root, str(excerpt))
+                check_space(scratch, str(excerpt))
+        if report and report.transcript:
+            transcript = self.secrets.mask(report.transcript).encode()
+            with log.open("ab") as file:
+                file.write(transcript)
+            excerpt.feed(transcript)
+        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report)
+
+    def _watch(
+        self, argv: list[str], folder: Path, log: Path, excerpt: Excerpt, *, is_best_finished: bool
+    ) -> int | None:
+        """Run the command to its end, and return its exit code, or None if it timed out. Nothing here may block."""
+        deadline = time.monotonic() + self.timeout
+        timed_out = False
         with (
             log.open("wb", buffering=0) as file,
             Process(argv, cwd=folder, env=self.env, secrets=self.secrets, merge_stderr=True) as process,
@@ -170,25 +212,28 @@ class Gates:
                 if output:
                     file.write(output.data)
                     excerpt.feed(output.data)
-                self.watcher.check_in()
-                if late := time.monotonic() > deadline:
+                self.cancellation.check(urgent_only=is_best_finished)
+                # A command that has ended did not time out, however late we look.
+                if time.monotonic() > deadline and process.is_running:
+                    timed_out = True
                     process.stop()
-        return None if late else process.exit_code
+        return None if timed_out else process.exit_code
 
     @contextmanager
-    def _turn(self, serial: bool) -> Iterator[None]:
-        while serial:
-            with locked(self.serial_lock) as held:
-                if held:
+    def _alone_if(self, is_serial: bool) -> Iterator[None]:
+        """Wait, for a serial gate, until no other worker of this machine runs one."""
+        if not is_serial:
+            yield
+            return
+        while True:
+            with locked(self.serial_lock) as is_held:
+                if is_held:
                     yield
                     return
-            # Polled, so that the lease is renewed during the wait.
-            self.watcher.check_in()
-            time.sleep(0.05)
-        yield
+            self.cancellation.sleep(0.05)
 
 
 def _read_report(path: Path, folder: Path) -> Report:
-    from nightcrew.judge.reports.read import read_report  # Five parsers, which many projects never need.
+    from nightcrew.judge.reports.read import read_report  # These are five parsers, which many projects never need.
 
     return read_report(path, folder)

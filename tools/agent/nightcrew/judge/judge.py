@@ -40,7 +40,7 @@ class Judge:
 
         What a person has approved needs only to keep the policy and pass the gates.
         """
-        if work.result.blocked.strip():
+        if work.is_blocked:
             return Parked(work, Status.BLOCKED, one_line(work.result.blocked, _LONGEST_ANSWER))
         return self._judge(work, task, home, approved_by, rewritten=(), is_first_pass=True)
 

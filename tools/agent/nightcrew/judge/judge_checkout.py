@@ -1,4 +1,4 @@
-"""The clean checkout in which commits are judged."""
+"""Commits are judged in a clean checkout of their own, which no agent works in."""
 
 from nightcrew.judge.gates import GateRun, Gates
 from nightcrew.judge.reports.coverage import Coverage, read_coverage
@@ -10,50 +10,58 @@ from nightcrew.system.git.trees import Change
 
 
 class JudgeCheckout:
+    """This runs gates on any commit. It checks the commit out and sets it up first, unless that has been done."""
+
     def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
-        self._repository, self._gates = repository, gates
-        self.checkout, self.components = checkout, components
-        self._commit, self._last, self._loaded = "", "", 0.0
+        self.components = components
+        self.path = checkout.path
         self.setups: dict[str, GateRun] = {}
-        """Those that have run since the commit was checked out."""
+        """These components have been set up since the commit was checked out."""
+        self._repository = repository
+        self._checkout = checkout
+        self._gates = gates
+        self._commit = ""
+        self._loaded_at = 0.0
 
     def load(self, commit: str) -> None:
-        self._commit, self.setups = "", {}
-        self.checkout.reset(commit, only_caches=True)
-        self._commit = self._last = commit
-        self._loaded = (self.checkout.path / ".git").stat().st_ctime
-
-    def tidy(self) -> None:
-        """Ahead of the next load, once the agent has ended."""
-        self._commit, self.setups = "", {}
-        if self._last:
-            self.checkout.reset_ahead(self._last, only_caches=True)
+        """Check a commit out afresh. Of all that earlier gates left, only caches stay."""
+        self._commit = ""
+        self.setups = {}
+        self._checkout.reset(commit, only_caches=True)
+        self._commit = commit
+        self._loaded_at = (self.path / ".git").stat().st_ctime
 
     def holds(self, commit: str) -> bool:
+        """Say whether this commit is checked out."""
         return commit == self._commit
 
     def set_up(self, commit: str, component: Component) -> GateRun | None:
-        """Check `commit` out unless it is, and run `setup`, dependencies first. Returns the one that failed."""
+        """Run `setup` of a component, after that of its dependencies. Return the one that failed, if one did."""
         if not self.holds(commit):
             self.load(commit)
-        for each in self.components.with_dependencies([component.name]):
-            if each.setup and each.name not in self.setups:
-                self.setups[each.name] = self._gates.run(self.checkout.lend(), each, "setup", each.setup)
-            if each.setup and not self.setups[each.name].ok:
-                return self.setups[each.name]
+        for needed in self.components.with_dependencies([component.name]):
+            if not needed.setup:
+                continue
+            if needed.name not in self.setups:
+                self.setups[needed.name] = self._gates.run(self.path, needed, "setup", needed.setup)
+            if not self.setups[needed.name].ok:
+                return self.setups[needed.name]
         return None
 
     def run(self, commit: str, component: Component, gate: str, command: str) -> GateRun:
-        """The gate's run, or that of a `setup` that failed before it."""
-        return self.set_up(commit, component) or self._gates.run(self.checkout.lend(), component, gate, command)
+        """Run a gate on a commit. If a `setup` fails before it, return that run instead."""
+        return self.set_up(commit, component) or self._gates.run(self.path, component, gate, command)
 
     def coverage(self, component: Component) -> Coverage:
-        path = self.checkout.path / component.path / component.coverage
+        """Read the coverage file that the component's tests have just written."""
+        path = self.path / component.path / component.coverage
         # One that is committed, or lies in a cache, is of some other run.
-        if path.exists() and path.stat().st_ctime <= self._loaded:
+        if path.exists() and path.stat().st_ctime <= self._loaded_at:
             raise Unreadable("was not written by this run")
         return read_coverage(path)
 
     def leftovers(self, commit: str) -> list[Change]:
-        """What the gates have changed in the checkout of `commit`."""
-        return self._repository.changes(commit, self.checkout.snapshot()) if self.holds(commit) else []
+        """Return what the gates have changed in the files of this commit, if it is still checked out."""
+        if not self.holds(commit):
+            return []
+        return self._repository.changes(commit, self._checkout.snapshot())

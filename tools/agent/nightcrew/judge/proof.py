@@ -32,7 +32,7 @@ class Proof:
             return proving_tests
         if task.repair:
             # A repair's goal is that the gates pass.
-            return [f"{gate} of {home.name}" for gate in home.checks if self.gates.on_base(home, gate).is_red]
+            return [f"{gate} of {home.name}" for gate in home.gates if self.gates.on_base(home, gate).is_red]
         return []
 
     def added_tests(self, accepted: AcceptedGate) -> list[str]:

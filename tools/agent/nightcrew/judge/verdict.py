@@ -37,7 +37,7 @@ class Doubted:
     """The work looks suspect, but may be honest. The agent is told once, and then a person decides."""
 
     work: Work
-    about: str
+    kind: str
     """This names the kind of doubt, such as "tests" or "proof". The agent is told once of each kind."""
     reason: str
     detail: str
@@ -58,13 +58,13 @@ class Stalled:
     """A gate fails without the change too, in a way that cannot be compared."""
 
     work: Work
-    base: GateRun
+    base_run: GateRun
     """This is the gate's failed run on the base."""
 
     @property
     def reason(self) -> str:
         """The reason says in one line which gate fails."""
-        return f"{self.base.headline} before any change, and its failures cannot be told apart"
+        return f"{self.base_run.headline} before any change, and its failures cannot be told apart"
 
 
 Verdict = Passed | Rejected | Doubted | Parked | Stalled

@@ -41,7 +41,7 @@ class Green(Revision):
     """The gates of the component passed at this revision."""
 
 
-class Red(Green):
+class Red(Revision):
     """A gate of the component failed at this revision."""
 
     gate: str
@@ -51,7 +51,7 @@ class Red(Green):
     """This is the id of the task that was made to mend the failure."""
 
 
-class Deploy(Green):
+class Deploy(Revision):
     """This is the newest revision that was sent to staging, whether or not the deploy succeeded."""
 
     status: Literal["started", "deployed", "failed"]

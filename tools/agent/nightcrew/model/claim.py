@@ -1,4 +1,4 @@
-"""What a worker may do to the task that it has claimed."""
+"""A claim is a run's lease on one task. This module says what its holder, and what a person, may do to that task."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -20,20 +20,45 @@ class ClaimLost(NightcrewError):
 
 @dataclass(frozen=True)
 class Claim:
+    """These are the changes that a worker may make to the state for the task that it has claimed."""
+
     ref: TaskRef
     claimant: Claimant
 
     def take(self, state: State) -> None:
-        agent_state = state.of(self.ref.component).agent_state
-        if stale := state.claim(self.ref):
+        """Claim the task, in place of any claim that no longer counts."""
+        stale = state.claim(self.ref)
+        if stale:
             state.record(self.ref.component, "takeover", task=self.ref.id, details={"from": stale.holder.name})
         state.lock.leave(self.ref)
+        agent_state = state.of(self.ref.component).agent_state
         agent_state.claims[self.ref.id] = self.claimant.lease(state.now)
         agent_state.settle()
         state.move(self.ref, Status.IN_PROGRESS)
 
+    def is_mine(self, state: State) -> bool:
+        """Say whether the state still has this very claim."""
+        lease = state.claim(self.ref)
+        return lease is not None and lease.token == self.claimant.token
+
+    def task(self, state: State) -> Task:
+        """Return the claimed task. Every write starts here, so a worker that lost its claim changes nothing."""
+        if not self.is_mine(state):
+            raise ClaimLost("its claim was taken over or removed")
+        if self.ref not in state or state[self.ref].status != Status.IN_PROGRESS:
+            raise ClaimLost("a person changed its status or removed it")
+        return state[self.ref]
+
+    def renew(self, state: State) -> None:
+        """Give the claim a full term again, and with it the global lock, if the task holds that."""
+        self.task(state)
+        lease = state.of(self.ref.component).agent_state.claims[self.ref.id]
+        lease.expires = state.now + self.claimant.term
+        if state.lock.task == str(self.ref):
+            state.lock.lease = lease
+
     def lock(self, state: State) -> TaskRef | None:
-        """Take the global lock, or join its queue. Returns the task to wait for."""
+        """Take the global lock. If another task is ahead, join the lock's queue and return that task."""
         self.task(state)
         for ref, lease in state.lock_queue():
             if ref == self.ref:
@@ -43,60 +68,45 @@ class Claim:
                     state.lock.waiting.append(str(self.ref))
                 return ref
             # Without its claim, a holder that was only frozen lands nothing.
-            free(state, ref)
+            remove_claim(state, ref)
         state.lock.leave(self.ref)
-        state.lock.task, state.lock.lease = str(self.ref), state.claim(self.ref)
+        state.lock.task = str(self.ref)
+        state.lock.lease = state.claim(self.ref)
         return None
 
-    def is_mine(self, state: State) -> bool:
-        lease = state.claim(self.ref)
-        return lease is not None and lease.token == self.claimant.token
-
-    def task(self, state: State) -> Task:
-        """The claimed task. Every write starts here, so a worker that lost its claim changes nothing."""
-        if not self.is_mine(state):
-            raise ClaimLost("its claim was taken over or removed")
-        if self.ref not in state or state[self.ref].status != Status.IN_PROGRESS:
-            raise ClaimLost("a person changed its status or removed it")
-        return state[self.ref]
-
-    def renew(self, state: State) -> None:
-        self.task(state)
-        state.of(self.ref.component).agent_state.claims[self.ref.id].expires = state.now + self.claimant.term
-        if state.lock.task == str(self.ref):
-            state.lock.lease = state.claim(self.ref)
-
-    def charge(self, state: State) -> None:
+    def count_attempt(self, state: State) -> None:
         """Count an attempt before it starts, so that a task that kills its runner cannot loop."""
-        state.update(self.ref, attempts=self.task(state).attempts + 1, awaits_judge=False, takeovers=0)
+        attempts = self.task(state).attempts + 1
+        state.update(self.ref, attempts=attempts, awaits_judge=False, takeovers=0)
 
-    def refund(self, state: State) -> None:
-        state.update(self.ref, attempts=max(0, self.task(state).attempts - 1))
+    def refund_attempt(self, state: State) -> None:
+        """Take back an attempt that was cut short through no fault of the task's."""
+        attempts = max(0, self.task(state).attempts - 1)
+        state.update(self.ref, attempts=attempts)
 
     def complete(self, state: State, evidence: Evidence, note: str) -> None:
+        """End the claim, with the task completed."""
         self.task(state)
         complete(state, self.ref, evidence, note)
-        self.drop(state)
+        remove_claim(state, self.ref)
 
     def release(self, state: State, status: Status, **changes: Any) -> None:
+        """End the claim, and leave the task with this status."""
         self.task(state)
         state.move(self.ref, status, awaits_judge=False, takeovers=0, **changes)
-        self.drop(state)
-
-    def drop(self, state: State) -> None:
-        """Give up the lease, and leave the task as it is."""
-        if self.is_mine(state):
-            free(state, self.ref)
+        remove_claim(state, self.ref)
 
 
 def complete(state: State, ref: TaskRef, evidence: Evidence | None, note: str) -> None:
+    """Complete a task, and add its hand-over note for the next agent."""
     state.move(ref, Status.COMPLETED, evidence=evidence, reason="", feedback="", kept_branch="")
     state.update(ref, awaits_judge=False, takeovers=0)
     heading = f"## {state.today} {ref.id}: {one_line(state[ref].title)}"
     state.of(ref.component).new_notes.append(f"{heading}\n\n{head(note, NOTE_BYTES)}".strip())
 
 
-def free(state: State, ref: TaskRef) -> None:
+def remove_claim(state: State, ref: TaskRef) -> None:
+    """Remove a task's claim, with its place at the global lock. The task itself stays as it is."""
     agent_state = state.of(ref.component).agent_state
     agent_state.claims.pop(ref.id, None)
     agent_state.last_run = state.now
@@ -105,39 +115,44 @@ def free(state: State, ref: TaskRef) -> None:
 
 
 def unlock(state: State, ref: TaskRef) -> None:
-    """A person frees a claim. Its task is ready again, and its attempt is not counted."""
-    free(state, ref)
+    """Remove a claim for a person. Its task is ready again, and its attempt is not counted."""
+    remove_claim(state, ref)
     state.record(ref.component, "unlock", task=ref.id)
-    if ref in state and (task := state[ref]).status == Status.IN_PROGRESS:
-        status = Status.PENDING_TEST if task.awaits_judge else Status.PENDING
-        state.move(ref, status, attempts=max(0, task.attempts - 1), awaits_judge=False)
+    if ref not in state or state[ref].status != Status.IN_PROGRESS:
+        return
+    task = state[ref]
+    status = Status.PENDING_TEST if task.awaits_judge else Status.PENDING
+    state.move(ref, status, attempts=max(0, task.attempts - 1), awaits_judge=False)
 
 
 def reopen_conflicts(state: State, component: str) -> list[TaskRef]:
-    """Once, since what they conflicted with has landed by now. They start over on the new tip."""
-    tasks = state.of(component).tasks.values()
-    lost = [task.id for task in tasks if (task.status, task.reason, task.reopened) == (Status.SKIPPED, CONFLICT, False)]
-    for ref in (refs := [TaskRef(component, task_id) for task_id in lost]):
-        state.move(ref, Status.PENDING, attempts=0, reason="", feedback="", kept_branch="", reopened=True)
-    return refs
+    """Reopen, once, the tasks that were skipped for a conflict. They start over on the new tip."""
+    reopened = []
+    for task in list(state.of(component).tasks.values()):
+        if task.status == Status.SKIPPED and task.reason == CONFLICT and not task.reopened:
+            ref = TaskRef(component, task.id)
+            state.move(ref, Status.PENDING, attempts=0, reason="", feedback="", kept_branch="", reopened=True)
+            reopened.append(ref)
+    return reopened
 
 
 def retry(state: State, ref: TaskRef, answer: str) -> None:
     """Give a stuck task fresh attempts, with what a person wants the agent to know."""
     task = state[ref]
     if task.status in (Status.COMPLETED, Status.IN_PROGRESS):
-        raise NeedsPerson(f"{ref} is {task.status}. Only a task that is stuck or waiting can be retried.")
+        raise NeedsPerson(f"{ref} is {task.status}.", advice="Only a task that is stuck or waiting can be retried.")
     if task.awaits_merge:
-        raise NeedsPerson(f"{ref} {task.reason}. Merge or close that first.")
-    said = f"A maintainer says: {answer}" if answer else ""
+        raise NeedsPerson(f"{ref} {task.reason}.", advice="Merge or close that first.")
+    message = f"A maintainer says: {answer}" if answer else ""
     if task.status == Status.BLOCKED and task.reason:
-        feedback = paragraphs(f"You had asked: {task.reason}", said)
+        feedback = paragraphs(f"You had asked: {task.reason}", message)
     else:
-        feedback = paragraphs(said, task.feedback or task.reason)
+        feedback = paragraphs(message, task.feedback or task.reason)
     state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback, pull_request=None)
 
 
 def reject(state: State, ref: TaskRef, reason: str) -> None:
+    """Send work that waits for review back to the agent, with a person's reason."""
     task = state[ref]
     if not task.can_be_decided:
         raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for review.")

@@ -36,7 +36,7 @@ class Component:
         return "" if self.path == "." else self.path + "/"
 
     @property
-    def checks(self) -> dict[str, str]:
+    def gates(self) -> dict[str, str]:
         """These commands judge the component. They are listed by gate, the cheapest first."""
         return {gate: command for gate, command in (("lint", self.lint), ("test", self.test)) if command}
 

@@ -40,19 +40,6 @@ def first_flaw(state: State) -> Flaw | None:
     return Flaw(component, _cycle_problem([ref.seen_from(component) for ref in cycle]), _CYCLE_ADVICE)
 
 
-class FlawMessage(NamedTuple):
-    """This is a flaw with its problem and its advice joined."""
-
-    component: str
-    message: str
-
-
-def flaws(state: State) -> list[FlawMessage]:
-    """Return the first flaw, if there is one, with its whole message."""
-    flaw = first_flaw(state)
-    return [FlawMessage(flaw.component, f"{flaw.problem} {flaw.advice}")] if flaw else []
-
-
 def find_cycle(graph: Mapping[Node, Iterable[Node]]) -> list[Node]:
     """Return a cycle, or an empty list. Each of its nodes depends on the next, and the last is the first again."""
     try:

@@ -1,6 +1,5 @@
-"""A claim that ends by itself when its holder stops renewing it."""
+"""A lease lets one worker hold something, and ends by itself when that worker stops renewing it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Annotated
@@ -11,25 +10,29 @@ from nightcrew.model.document import SPARSE, Document
 
 
 class CiRun(Document):
+    """This is one run of a workflow on the forge."""
+
     id: int
     attempt: int = 1
     repository: str = ""
 
 
 class Holder(Document):
-    """One nightcrew process."""
+    """This is one nightcrew process."""
 
     name: str
     machine: str = ""
-    """Equal only where process ids mean the same: one boot, one PID namespace."""
+    """This is equal only where process ids mean the same: in one boot, and one PID namespace."""
     pid: int = 0
     started: float = 0
-    """Tells the process from a later one with its id."""
+    """This tells the process from a later one with its id."""
     ci_run: Annotated[CiRun | None, SPARSE] = None
     """The lease is free once the forge says that this run has ended."""
 
 
 class Lease(Document):
+    """A lease says who holds something, and until when."""
+
     holder: Holder
     token: str
     since: AwareDatetime
@@ -38,15 +41,19 @@ class Lease(Document):
 
 @dataclass(frozen=True)
 class Claimant:
-    """A worker's side of its leases."""
+    """This is a run as it takes leases, and as it looks at those of others."""
 
     holder: Holder
     token: str
     term: timedelta
-    known_dead: Callable[[Holder], bool]
+    """A lease lasts this long unless it is renewed."""
+    dead: tuple[Holder, ...] = ()
+    """These holders were found dead, so their leases no longer count."""
 
     def lease(self, now: datetime) -> Lease:
+        """Return a new lease of this run's."""
         return Lease(holder=self.holder, token=self.token, since=now, expires=now + self.term)
 
     def respects(self, lease: Lease, now: datetime) -> bool:
-        return lease.expires > now and not self.known_dead(lease.holder)
+        """Say whether a lease still counts."""
+        return lease.expires > now and lease.holder not in self.dead

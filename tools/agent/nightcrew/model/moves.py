@@ -1,7 +1,7 @@
 """This module holds the changes of status that a person may make by hand."""
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.model.claim import free
+from nightcrew.model.claim import remove_claim
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 
@@ -33,7 +33,7 @@ def move_by_hand(state: State, ref: TaskRef, status: Status, reason: str) -> Non
     if status not in BY_HAND.get(task.status, ()):
         raise NeedsPerson(f"{ref} is {task.status}, and cannot be set to {status}.", advice=_legal_moves(ref, task))
     if state.claim(ref):
-        free(state, ref)
+        remove_claim(state, ref)
     changes: dict[Status, dict[str, object]] = {
         Status.IN_PROGRESS: {"attempts": 0},
         # It is the person's work that waits, and no run may land an agent's in its place.

@@ -48,4 +48,5 @@ class InvalidPlan(Exception):
     """The plan cannot be used. The message lists its errors, for the planner to correct."""
 
     def __init__(self, errors: list[str]) -> None:
-        super().__init__("\n".join(f"- {error}" for error in errors[:_MOST_ERRORS_SHOWN]))
+        self.errors = errors[:_MOST_ERRORS_SHOWN]
+        super().__init__("\n".join(f"- {error}" for error in self.errors))

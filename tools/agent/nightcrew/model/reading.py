@@ -104,7 +104,7 @@ def check_version(name: str, data: Any) -> None:
         raise TooNew(name, float(version))
 
 
-def meant(key: str, known: Iterable[str]) -> str:
+def intended_key(key: str, known: Iterable[str]) -> str:
     """Return the key of a task that an unknown key is a slip for, or else an empty string."""
     key = key.lower()
     if key in _SYNONYMS:
@@ -113,7 +113,7 @@ def meant(key: str, known: Iterable[str]) -> str:
     return close[0] if close else ""
 
 
-def place(location: Sequence[int | str]) -> str:
+def json_path(location: Sequence[int | str]) -> str:
     """Write a location in a JSON value as a path, such as `tasks[2].title`."""
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
 
@@ -124,19 +124,24 @@ def complaint(error: ErrorDetails) -> str:
     return f"{problem} {advice}" if advice else problem
 
 
+def expectation(error: ErrorDetails) -> str:
+    """Word what pydantic expected of a value as a clause, such as "it should be a number"."""
+    expected = "Input should be an object" if error["type"] == "model_type" else error["msg"]
+    expected = expected.removeprefix("Value error, ").replace("Input should", "it should")
+    return expected[0].lower() + expected[1:]
+
+
 def _problem_and_advice(error: ErrorDetails) -> tuple[str, str]:
     if error["type"] == "missing":
         return "is missing.", "Add it."
-    expected = "Input should be an object" if error["type"] == "model_type" else error["msg"]
-    expected = expected.removeprefix("Value error, ").replace("Input should", "it should")
     found = one_line(json.dumps(error["input"], ensure_ascii=False, default=str), limit=60)
-    return f"is {found}, but {expected[0].lower()}{expected[1:]}.", ""
+    return f"is {found}, but {expectation(error)}.", ""
 
 
 def invalid(name: str, error: ValidationError) -> BadFile:
     """Return the error that tells a person the first thing that pydantic found wrong in a file."""
     first = error.errors()[0]
-    location = place(first["loc"]) or "the content"
+    location = json_path(first["loc"]) or "the content"
     problem, advice = _problem_and_advice(first)
     return BadFile(name, f"{location} {problem}", advice=advice)
 

@@ -1,8 +1,8 @@
-"""All state at one commit, as a transaction sees and changes it."""
+"""The state is all that nightcrew has stored at one commit, as a transaction sees and changes it."""
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -15,30 +15,54 @@ from nightcrew.model.task import Goal, Status, Task, TaskRef, last_number
 from nightcrew.model.text import listed
 
 _SPEND_DAYS = 7
+# People type a task's number as 1, #1, task-1 or feature_001.
+_TYPED_NUMBER = re.compile(r"(?:(?:feature|task)[_-]?|#)?0*([0-9]{1,9})")
 
 
 @dataclass
 class ComponentState:
+    """This is one component's part of the state."""
+
     tasks: dict[str, Task] = field(default_factory=dict)
     agent_state: AgentState = field(default_factory=AgentState)
     goals: dict[str, Goal] = field(default_factory=dict)
     new_events: list[Event] = field(default_factory=list)
+    """The transaction adds these to the history."""
     new_notes: list[str] = field(default_factory=list)
+    """The transaction adds these to the hand-over notes."""
+
+    def copy(self) -> "ComponentState":
+        """Return a copy that can be changed on its own. Tasks and goals never change in place, so they are shared."""
+        agent_state = self.agent_state.model_copy(deep=True)
+        return ComponentState(
+            dict(self.tasks), agent_state, dict(self.goals), list(self.new_events), list(self.new_notes)
+        )
 
 
 @dataclass
 class State:
+    """This holds the tasks, goals, claims and spending of all components."""
+
     components: dict[str, ComponentState]
     now: datetime
     operator: str
+    """The history names this person or bot for each change."""
     lock: GlobalLock = field(default_factory=GlobalLock)
     outdated: dict[str, int] = field(default_factory=dict)
-    """The files in an older format, with its number. One that is taken out is written anew."""
+    """These files are in an older format, given by its number. One that is taken out of here is written anew."""
+
+    def copy(self) -> "State":
+        """Return a copy that can be changed on its own."""
+        components = {name: component.copy() for name, component in self.components.items()}
+        return replace(self, components=components, lock=self.lock.model_copy(deep=True), outdated=dict(self.outdated))
 
     def of(self, component: str) -> ComponentState:
+        """Return a component's part, which is empty if nothing is stored for it yet."""
         if component not in self.components:
             self.components[component] = ComponentState()
         return self.components[component]
+
+    # Tasks
 
     def __contains__(self, ref: TaskRef) -> bool:
         return ref.component in self.components and ref.id in self.components[ref.component].tasks
@@ -47,42 +71,13 @@ class State:
         return self.components[ref.component].tasks[ref.id]
 
     def tasks(self, where: Callable[[Task], object] | None = None) -> Iterator[tuple[TaskRef, Task]]:
+        """Yield all tasks in their stored order, or those for which `where` is true."""
         for name, component in self.components.items():
             for task in filter(where, component.tasks.values()):
                 yield TaskRef(name, task.id), task
 
-    def goals(self) -> Iterator[tuple[TaskRef, Goal]]:
-        for name, component in self.components.items():
-            for goal in component.goals.values():
-                yield TaskRef(name, goal.id), goal
-
-    def goal(self, ref: TaskRef) -> Goal:
-        return self.components[ref.component].goals[ref.id]
-
-    def goal_of(self, ref: TaskRef) -> TaskRef | None:
-        if not self[ref].goal:
-            return None
-        named = (TaskRef.parse(self[ref].goal, name) for name in (ref.component, *self.components))
-        return next((g for g in named if g.component in self.components and g.id in self.of(g.component).goals), None)
-
-    def current_goal(self) -> TaskRef | None:
-        return next((ref for ref, goal in self.goals() if goal.current), None)
-
-    def claim(self, ref: TaskRef) -> Lease | None:
-        return (
-            self.components[ref.component].agent_state.claims.get(ref.id) if ref.component in self.components else None
-        )
-
-    def claims(self) -> list[tuple[TaskRef, Lease]]:
-        listed = ((name, each.agent_state.claims) for name, each in self.components.items())
-        return [(TaskRef(name, task_id), lease) for name, claims in listed for task_id, lease in claims.items()]
-
-    def lock_queue(self) -> list[tuple[TaskRef, Lease]]:
-        """Who holds the global lock, and then who waits for it."""
-        refs = (TaskRef.parse(name, "") for name in self.lock.queue)
-        return [(ref, lease) for ref in refs if (lease := self.claim(ref))]
-
     def tasks_by_issue(self) -> dict[int, list[TaskRef]]:
+        """Return the tasks that were planned from each issue."""
         found: dict[int, list[TaskRef]] = {}
         for ref, task in self.tasks():
             if task.issue and not task.repair:
@@ -90,31 +85,38 @@ class State:
         return found
 
     def prerequisites(self, ref: TaskRef) -> list[TaskRef]:
+        """Return the tasks that a task depends on."""
         return [TaskRef.parse(text, ref.component) for text in self[ref].dependencies]
 
     def find(self, text: str, near: str = "") -> TaskRef:
-        """The task that a person means by ID or COMPONENT/ID. One in the component `near` comes first."""
-        if (nearest := TaskRef.parse(text, near)) in self:
+        """Return the task that a person means by ID or COMPONENT/ID. One in the component `near` comes first."""
+        nearest = TaskRef.parse(text, near)
+        if nearest in self:
             return nearest
-        refs = (TaskRef.parse(text, name) for name in self.components)
-        found = sorted({ref for ref in refs if ref in self}) or self._also_called(TaskRef.parse(text, ""))
+        candidates = {TaskRef.parse(text, name) for name in self.components}
+        found = sorted(ref for ref in candidates if ref in self) or self._also_called(TaskRef.parse(text, ""))
         if not found:
-            raise NeedsPerson(f"There is no task {text}. `nightcrew task list` shows the ids.")
+            raise NeedsPerson(f"There is no task {text}.", advice="`nightcrew task list` shows the ids.")
         if len(found) > 1:
-            raise NeedsPerson(f"Several components have a task {text}. Name one: {listed(map(str, found))}.")
+            raise NeedsPerson(f"Several components have a task {text}.", advice=f"Name one: {listed(map(str, found))}.")
         return found[0]
 
     def _also_called(self, typed: TaskRef) -> list[TaskRef]:
-        """By its id in another letter case, its id before an import, or its number: 1, or feature_001."""
+        """Find tasks by their id in another letter case, their id before an import, or their number."""
         word = typed.id.casefold()
-        tasks = [(ref, task) for ref, task in self.tasks() if typed.component in ("", ref.component)]
-        number = re.fullmatch(r"(?:(?:feature|task)[_-]?|#)?0*([0-9]{1,9})", word)
-        own = [ref for ref, _ in tasks if ref.id.casefold() == word]
-        earlier = [ref for ref, task in tasks if word and task.imported and task.imported.id.casefold() == word]
-        numbered = [ref for ref, _ in tasks if number and re.fullmatch(rf"(?:.*\D)?0*{number[1]}", ref.id)]
-        return own or (numbered or earlier if word.isdecimal() else earlier or numbered)
+        tasks = {ref: task for ref, task in self.tasks() if typed.component in ("", ref.component)}
+        by_id = [ref for ref in tasks if ref.id.casefold() == word]
+        if by_id or not word:
+            return by_id
+        by_old_id = [ref for ref, task in tasks.items() if task.imported and task.imported.id.casefold() == word]
+        number = _TYPED_NUMBER.fullmatch(word)
+        by_number = [ref for ref in tasks if number and re.fullmatch(rf"(?:.*\D)?0*{number[1]}", ref.id)]
+        if word.isdecimal():
+            return by_number or by_old_id
+        return by_old_id or by_number
 
     def add(self, component: str, task: Task) -> TaskRef:
+        """Add a task, and give it the component's next id unless it has one."""
         tasks = self.of(component).tasks
         ref = TaskRef(component, task.id or f"{component}-{last_number(component, tasks) + 1}")
         tasks[ref.id] = task.but(id=ref.id)
@@ -122,6 +124,7 @@ class State:
         return ref
 
     def update(self, ref: TaskRef, **changes: Any) -> None:
+        """Change some of a task's fields."""
         self.of(ref.component).tasks[ref.id] = self[ref].but(**changes)
 
     def move(self, ref: TaskRef, status: Status, **changes: Any) -> None:
@@ -130,40 +133,98 @@ class State:
         self.update(ref, status=status, **changes)
         if old != status:
             details = {"reason": changes["reason"]} if changes.get("reason") else {}
-            self.record(
-                ref.component,
-                "status_change",
-                task=ref.id,
-                old_status=old,
-                new_status=status,
-                details=details,
-            )
+            self.record(ref.component, "status_change", task=ref.id, old_status=old, new_status=status, details=details)
 
     def record(self, component: str, action: str, **fields: Any) -> None:
+        """Add an event to a component's history."""
         event = Event(time=self.now, operator=self.operator, action=action, **fields)
         self.of(component).new_events.append(event)
 
+    # Goals
+
+    def goals(self) -> Iterator[tuple[TaskRef, Goal]]:
+        """Yield all goals. A goal is referred to as a task is, by its component and its id."""
+        for name, component in self.components.items():
+            for goal in component.goals.values():
+                yield TaskRef(name, goal.id), goal
+
+    def goal(self, ref: TaskRef) -> Goal:
+        """Return a goal that exists."""
+        return self.components[ref.component].goals[ref.id]
+
+    def goal_of(self, ref: TaskRef) -> TaskRef | None:
+        """Return a task's goal, which is looked for in the task's own component first."""
+        if not self[ref].goal:
+            return None
+        for name in (ref.component, *self.components):
+            goal = TaskRef.parse(self[ref].goal, name)
+            if goal.component in self.components and goal.id in self.components[goal.component].goals:
+                return goal
+        return None
+
+    def current_goal(self) -> TaskRef | None:
+        """Return the goal whose tasks are taken first, if there is one."""
+        return next((ref for ref, goal in self.goals() if goal.current), None)
+
+    # Leases
+
+    def claim(self, ref: TaskRef) -> Lease | None:
+        """Return the claim on a task, whether or not it still counts."""
+        if ref.component not in self.components:
+            return None
+        return self.components[ref.component].agent_state.claims.get(ref.id)
+
+    def claims(self) -> list[tuple[TaskRef, Lease]]:
+        """Return all claims, whether or not they still count."""
+        found = []
+        for name, component in self.components.items():
+            for task_id, lease in component.agent_state.claims.items():
+                found.append((TaskRef(name, task_id), lease))
+        return found
+
+    def leases(self) -> list[Lease]:
+        """Return the leases of all claims, and of the deploys that are under way."""
+        deploys = [component.agent_state.deploy for component in self.components.values()]
+        return [lease for _, lease in self.claims()] + [deploy.lease for deploy in deploys if deploy and deploy.lease]
+
+    def lock_queue(self) -> list[tuple[TaskRef, Lease]]:
+        """Return the claim that holds the global lock, and then those that wait for it."""
+        claims = dict(self.claims())
+        refs = [TaskRef.parse(name, "") for name in self.lock.queue]
+        return [(ref, claims[ref]) for ref in refs if ref in claims]
+
+    # Spending
+
     @property
     def today(self) -> str:
+        """This is the day in UTC, by which spending is counted."""
         return self.now.date().isoformat()
 
     def spent_today(self) -> Spend:
-        days = (component.agent_state.spend for component in self.components.values())
-        return sum((spend[self.today] for spend in days if self.today in spend), Spend())
-
-    def stopped(self) -> Stopped | None:
-        return next((stop for each in self.components.values() if (stop := each.agent_state.stopped)), None)
-
-    def set_stopped(self, component: str, stopped: Stopped | None) -> None:
-        """It holds for all components, and is kept with the one that met it."""
-        self.of(component)
-        for name, each in self.components.items():
-            if each.agent_state.stopped or name == component:
-                each.agent_state.stopped = stopped if name == component else None
-                each.agent_state.settle()
+        """Return what all components have spent today."""
+        total = Spend()
+        for component in self.components.values():
+            total += component.agent_state.spend.get(self.today, Spend())
+        return total
 
     def spend(self, component: str, amount: Spend) -> None:
+        """Add to what a component has spent today, and drop the days that are over a week old."""
         days = self.of(component).agent_state.spend
         days[self.today] = days.get(self.today, Spend()) + amount
         for day in sorted(days.keys() - {self.today})[:-_SPEND_DAYS]:
             del days[day]
+
+    def stopped(self) -> Stopped | None:
+        """Return why an agent CLI last refused to work, unless one has worked since."""
+        stops = (component.agent_state.stopped for component in self.components.values())
+        return next(filter(None, stops), None)
+
+    def set_stopped(self, component: str, stopped: Stopped | None) -> None:
+        """Record or clear such a refusal. It holds for all components, and is kept with the one that met it."""
+        for other in self.components.values():
+            if other.agent_state.stopped:
+                other.agent_state.stopped = None
+                other.agent_state.settle()
+        agent_state = self.of(component).agent_state
+        agent_state.stopped = stopped
+        agent_state.settle()

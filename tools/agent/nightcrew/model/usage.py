@@ -1,4 +1,4 @@
-"""What one agent run cost."""
+"""This module records what one agent run cost."""
 
 from typing import Any
 
@@ -8,13 +8,16 @@ from nightcrew.model.state import State
 
 
 class Usage(Document):
+    """This is the cost of an agent run that has ended, as the state has yet to learn it."""
+
     action: str
-    """attempt, plan or review"""
+    """This is "attempt", "plan" or "review"."""
     spend: Spend
-    """What today's total still lacks."""
+    """Today's total still lacks this much."""
     details: dict[str, Any]
-    """For the history."""
+    """These go into the history."""
 
     def record(self, state: State, component: str, task: str) -> None:
+        """Add the cost to today's total, and the agent run to the history."""
         state.spend(component, self.spend)
         state.record(component, self.action, task=task, details=self.details)

@@ -1,1 +1,1 @@
-"""State in git: transactions, file formats, and keeping the checkout in step."""
+"""The store keeps the state in git: transactions, file formats, and keeping the person's checkout in step."""

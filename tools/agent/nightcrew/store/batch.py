@@ -1,9 +1,9 @@
-"""Changes that threads make at the same moment, as one transaction. A stop signal leaves time for few pushes."""
+"""Changes that threads make at the same moment go out as one transaction: a stop signal leaves time for few pushes."""
 
-from collections import deque
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from nightcrew.errors import NightcrewError
 from nightcrew.model.text import listed
@@ -12,33 +12,55 @@ from nightcrew.store.store import Store, Transaction
 T = TypeVar("T")
 
 
+class _Request(NamedTuple):
+    """This is one thread's change, and where that thread waits for its outcome."""
+
+    subject: str
+    change: Callable[[Transaction], Any]
+    outcome: Future[Any]
+
+
 class Batch:
+    """The thread that gets the write lock next writes the changes of all who wait here."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._queue: deque[tuple[str, Callable[[Transaction], Any], Future[Any]]] = deque()
+        self._lock = threading.Lock()
+        self._requests: list[_Request] = []
 
-    def transact(self, subject: str, change: Callable[[Transaction], T], *, patience: float) -> T:
-        """If `change` raises, it must have changed nothing."""
-        future: Future[T] = Future()
-        self._queue.append((subject, change, future))
-        with self._store.turn():
-            if not future.done():
-                self._flush(patience)
-        return future.result()
+    def transact(self, subject: str, change: Callable[[Transaction], T], *, retry_for: float) -> T:
+        """Do as `Store.transact` does. If `change` raises, it must have changed nothing."""
+        outcome: Future[T] = Future()
+        with self._lock:
+            self._requests.append(_Request(subject, change, outcome))
+        with self._store.write_lock.held():
+            if not outcome.done():
+                self._write_all(retry_for)
+        return outcome.result()
 
-    def _flush(self, patience: float) -> None:
-        subjects, changes, futures = zip(*(self._queue.popleft() for _ in range(len(self._queue))), strict=True)
+    def _write_all(self, retry_for: float) -> None:
+        with self._lock:
+            requests = self._requests
+            self._requests = []
+
+        def apply_all(transaction: Transaction) -> list[Any]:
+            return [_result_or_error(request.change, transaction) for request in requests]
+
+        subject = listed((request.subject for request in requests), 3)
         try:
-            results = self._store.transact(
-                listed(subjects, 3), lambda each: [_tried(change, each) for change in changes], patience=patience
-            )
+            results = self._store.transact(subject, apply_all, retry_for=retry_for)
         except Exception as error:
-            results = [error] * len(futures)
-        for future, result in zip(futures, results, strict=True):
-            (future.set_exception if isinstance(result, Exception) else future.set_result)(result)
+            # It is raised again in each thread that waits.
+            results = [error for _ in requests]
+        for request, result in zip(requests, results, strict=True):
+            if isinstance(result, Exception):
+                request.outcome.set_exception(result)
+            else:
+                request.outcome.set_result(result)
 
 
-def _tried(change: Callable[[Transaction], Any], transaction: Transaction) -> Any:
+def _result_or_error(change: Callable[[Transaction], Any], transaction: Transaction) -> Any:
+    """Apply one change, so that its refusal does not stop the others."""
     try:
         return change(transaction)
     except NightcrewError as error:

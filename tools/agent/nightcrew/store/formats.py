@@ -1,27 +1,159 @@
-"""State files to and from the model."""
+"""This module turns state files into the model, and a changed model back into files."""
 
 import json
 import re
-from collections import Counter
+import threading
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from itertools import count
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError
 
 from nightcrew.model import graph, layout, reading
 from nightcrew.model.agent_state import AgentState
 from nightcrew.model.document import FORMAT_VERSION, Document
+from nightcrew.model.event import Event
 from nightcrew.model.global_lock import GlobalLock
+from nightcrew.model.masking import Masking
+from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import ComponentState, State
 from nightcrew.model.task import Goal, Task, TaskList, last_number
 
+D = TypeVar("D", bound=Document)
+
 _NOTES_KEPT = 40
+_NOTE_HEADING = re.compile(r"## \d{4}-\d\d-\d\d \S+: ")
 
 
-def dump(document: Document, indent: int | None = 2) -> bytes:
-    data = document.model_dump(mode="python", warnings=False)
+class TaskListCache:
+    """This holds each component's task list as last read or written, since a long one is slow to validate.
+
+    Tasks never change in place, so threads may share them.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._latest: dict[str, tuple[bytes, TaskList]] = {}
+
+    def parse(self, component: str, data: bytes) -> TaskList:
+        """Return the task list that the bytes hold."""
+        with self._lock:
+            cached_data, task_list = self._latest.get(component, (None, None))
+        if task_list is None or cached_data != data:
+            task_list = reading.parse(TaskList, layout.task_list(component), data)
+            self.remember(component, data, task_list)
+        return task_list
+
+    def remember(self, component: str, data: bytes, task_list: TaskList) -> None:
+        """Note that these bytes hold this task list."""
+        with self._lock:
+            self._latest[component] = (data, task_list)
+
+
+class StateFiles:
+    """These are the state files of one commit. They give a `State`, and later tell which of them a change touches."""
+
+    def __init__(self, files: Mapping[str, bytes], cache: TaskListCache) -> None:
+        self._files = files
+        self._cache = cache
+        self._outdated: dict[str, int] = {}
+        self._lock = self._parse(GlobalLock, layout.GLOBAL_LOCK)
+        self._task_lists: dict[str, TaskList] = {}
+        self._components: dict[str, ComponentState] = {}
+        for name in sorted(set(filter(None, map(layout.component_of, files)))):
+            self._read_component(name)
+
+    def state(self, now: datetime, operator: str) -> State:
+        """Return the state, which the caller is free to change."""
+        state = State(self._components, now, operator, self._lock, self._outdated).copy()
+        check_dependencies(state)
+        return state
+
+    def changed_files(self, state: State, read: Callable[[str], bytes], secrets: Secrets) -> dict[str, bytes]:
+        """Return the files that must be written to store `state`. `read` gives those that are appended to.
+
+        This is where new text enters the stored state, so it is where secrets are masked or refused.
+        """
+        upgraded = self._outdated.keys() - state.outdated.keys()
+        files = {}
+        if state.lock != self._lock or layout.GLOBAL_LOCK in upgraded:
+            files[layout.GLOBAL_LOCK] = dump(state.lock)
+        for name, component in state.components.items():
+            if component == self._components.get(name, ComponentState()):
+                continue
+            files |= self._changed_documents(name, component, upgraded, secrets)
+            if component.new_notes:
+                notes = [secrets.mask(note) for note in component.new_notes]
+                files[layout.progress(name)] = _with_notes(name, read(layout.progress(name)), notes)
+            if component.new_events:
+                path = layout.history(name, month=state.today[:7])
+                events = [Masking(secrets, name).document(event) for event in component.new_events]
+                files[path] = _with_events(read(path), events)
+        return files
+
+    def _read_component(self, name: str) -> None:
+        task_list = self._cache.parse(name, self._files.get(layout.task_list(name), b""))
+        self._note_version(layout.task_list(name), task_list)
+        self._task_lists[name] = task_list
+        self._components[name] = ComponentState(
+            tasks=_tasks_by_id(name, task_list),
+            agent_state=self._parse(AgentState, layout.agent_state(name)),
+            goals=_goals_by_id(name, task_list),
+        )
+
+    def _parse(self, model: type[D], path: str) -> D:
+        document = reading.parse(model, path, self._files.get(path, b""))
+        self._note_version(path, document)
+        return document
+
+    def _note_version(self, path: str, document: Any) -> None:
+        version = document.version if "version" in document.model_fields_set else 0
+        if version < FORMAT_VERSION and self._files.get(path, b"").strip():
+            self._outdated[path] = version
+
+    def _changed_documents(
+        self, name: str, new: ComponentState, upgraded: set[str], secrets: Secrets
+    ) -> dict[str, bytes]:
+        """Return a component's two JSON files, where they changed, are new, or are being upgraded."""
+        old = self._components.get(name, ComponentState())
+        masking = Masking(secrets, name)
+        files = {}
+
+        path = layout.task_list(name)
+        if new.tasks != old.tasks or new.goals != old.goals or path in upgraded or path not in self._files:
+            task_list = self._task_list(name, new)
+            files[path] = _dump_task_list(task_list)
+            # Looking at the bytes is far quicker than looking at each task.
+            if secrets.found_in(files[path]):
+                task_list = masking.document(task_list, self._task_list(name, old))
+                files[path] = _dump_task_list(task_list)
+            self._cache.remember(name, files[path], task_list)
+
+        path = layout.agent_state(name)
+        if new.agent_state != old.agent_state or path in upgraded or path not in self._files:
+            files[path] = dump(masking.document(new.agent_state, old.agent_state))
+        return files
+
+    def _task_list(self, name: str, component: ComponentState) -> TaskList:
+        """Return the stored list, with its unknown keys, around these tasks and goals."""
+        content = {
+            "version": FORMAT_VERSION,
+            "goals": list(component.goals.values()),
+            "tasks": list(component.tasks.values()),
+        }
+        return self._task_lists.get(name, TaskList()).model_copy(update=content)
+
+
+def check_dependencies(state: State) -> None:
+    """Raise if a task depends on one that does not exist, or on itself."""
+    flaw = graph.first_flaw(state)
+    if flaw:
+        raise reading.BadFile(layout.task_list(flaw.component), flaw.problem, advice=flaw.advice)
+
+
+def dump(document: Document, indent: int | None = 2, *, only_given: bool = False) -> bytes:
+    """Return a document as it is stored, in this release's format. `only_given` adds no key that it lacked."""
+    data = document.model_dump(mode="python", warnings=False, exclude_unset=only_given)
     if "version" in data:
         data["version"] = FORMAT_VERSION
     text = json.dumps(data, indent=indent, ensure_ascii=False, default=_timestamp)
@@ -33,83 +165,21 @@ def _timestamp(value: Any) -> str:
     return value.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _dump_tasks(task_list: TaskList) -> bytes:
-    """Several times faster than `dump`, but it refuses what UTF-8 cannot hold."""
+def _dump_task_list(task_list: TaskList) -> bytes:
     try:
+        # This is several times faster than `dump`, but refuses what UTF-8 cannot hold.
         return task_list.model_dump_json(indent=2, warnings=False).encode() + b"\n"
     except PydanticSerializationError:
         return dump(task_list)
 
 
-Known = dict[str, tuple[bytes, TaskList]]
-"""Each component's task list as last read or written. Tasks never change in place, so they can be shared."""
-
-
-class Loaded:
-    """State files as a `State`, remembering how they were, so that only what changed is written."""
-
-    def __init__(self, files: Mapping[str, bytes], now: datetime, operator: str, known: Known) -> None:
-        self._known = known
-        self._lists: dict[str, TaskList] = {}
-        self._before: dict[str, ComponentState] = {}
-        self._lock = reading.parse(GlobalLock, layout.GLOBAL_LOCK, files.get(layout.GLOBAL_LOCK, b""))
-        self.state = State({}, now, operator, self._lock.model_copy(deep=True))
-        documents: dict[str, GlobalLock | TaskList | AgentState] = {layout.GLOBAL_LOCK: self._lock}
-        for name in sorted({layout.component_of(path) or "" for path in files} - {""}):
-            self._lists[name] = self._task_list(name, files.get(layout.task_list(name), b""))
-            tasks = _by_id(name, self._lists[name])
-            agent_state = reading.parse(AgentState, layout.agent_state(name), files.get(layout.agent_state(name), b""))
-            goals = _goals_by_id(name, self._lists[name])
-            self._before[name] = ComponentState(tasks, agent_state, goals)
-            self.state.components[name] = ComponentState(dict(tasks), agent_state.model_copy(deep=True), dict(goals))
-            documents |= {layout.task_list(name): self._lists[name], layout.agent_state(name): agent_state}
-        versions = {path: d.version if "version" in d.model_fields_set else 0 for path, d in documents.items()}
-        self._outdated = {
-            path: v for path, v in versions.items() if v < FORMAT_VERSION and not (files.get(path) or b" ").isspace()
-        }
-        self.state.outdated = dict(self._outdated)
-        self._files = set(files)
-        self.check()
-
-    def _task_list(self, component: str, data: bytes) -> TaskList:
-        if not (known := self._known.get(component)) or known[0] != data:
-            known = self._known[component] = data, reading.parse(TaskList, layout.task_list(component), data)
-        return known[1]
-
-    def check(self) -> None:
-        for component, message in graph.flaws(self.state):
-            raise reading.BadFile(layout.task_list(component), message)
-
-    def changed_files(self, read: Callable[[str], bytes], mask: Callable[[bytes], bytes]) -> dict[str, bytes]:
-        upgraded = self._outdated.keys() - self.state.outdated.keys()
-        same_lock = self.state.lock == self._lock and layout.GLOBAL_LOCK not in upgraded
-        files = {} if same_lock else {layout.GLOBAL_LOCK: dump(self.state.lock)}
-        for name, now in self.state.components.items():
-            before = self._before.get(name, ComponentState())
-            if now == before:
-                continue
-            due = upgraded | {layout.task_list(name), layout.agent_state(name)}.difference(self._files)
-            if (now.tasks, now.goals) != (before.tasks, before.goals) or layout.task_list(name) in due:
-                content = {"version": FORMAT_VERSION, "goals": [*now.goals.values()], "tasks": [*now.tasks.values()]}
-                task_list = self._lists.get(name, TaskList()).model_copy(update=content)
-                files[layout.task_list(name)] = _dump_tasks(task_list)
-                self._known[name] = files[layout.task_list(name)], task_list
-            if now.agent_state != before.agent_state or layout.agent_state(name) in due:
-                files[layout.agent_state(name)] = dump(now.agent_state)
-            if now.new_notes:
-                files[layout.progress(name)] = _with_notes(name, read(layout.progress(name)), now.new_notes)
-            if now.new_events:
-                path = layout.history(name, self.state.today[:7])
-                earlier = read(path).rstrip(b"\r\n")
-                lines = (dump(event, indent=None) for event in now.new_events)
-                files[path] = (earlier + b"\n" if earlier else b"") + b"".join(lines)
-        return {path: mask(data) for path, data in files.items()}
-
-
-def _by_id(component: str, task_list: TaskList) -> dict[str, Task]:
-    path, extra = layout.task_list(component), task_list.model_extra or {}
-    if "tasks" not in task_list.model_fields_set and (lists := [k for k, v in extra.items() if type(v) is list]):
-        raise reading.BadFile(path, f'there is no "tasks" key. If "{lists[0]}" holds the tasks, rename it.')
+def _tasks_by_id(component: str, task_list: TaskList) -> dict[str, Task]:
+    """Return the tasks by id. One that was written without an id gets the next free number."""
+    path = layout.task_list(component)
+    other_lists = [key for key, value in (task_list.model_extra or {}).items() if isinstance(value, list)]
+    if other_lists and "tasks" not in task_list.model_fields_set:
+        advice = f'If "{other_lists[0]}" holds the tasks, rename it.'
+        raise reading.BadFile(path, 'there is no "tasks" key.', advice=advice)
     ids = [task.id for task in task_list.tasks]
     number = 0 if all(ids) else last_number(component, ids)
     tasks: dict[str, Task] = {}
@@ -120,27 +190,42 @@ def _by_id(component: str, task_list: TaskList) -> dict[str, Task]:
         if task.id in tasks:
             first = list(tasks).index(task.id)
             problem = f"tasks[{first}] and tasks[{position}] have the duplicate id {task.id}."
-            raise reading.BadFile(path, f"{problem} Change one, or remove it to have one given.")
+            raise reading.BadFile(path, problem, advice="Change one, or remove it to have one given.")
         tasks[task.id] = task
     return tasks
 
 
 def _goals_by_id(component: str, task_list: TaskList) -> dict[str, Goal]:
-    numbers = count(last_number("goal", (goal.id for goal in task_list.goals)) + 1)
-    goals = [goal if goal.id else goal.but(id=f"goal-{next(numbers)}") for goal in task_list.goals]
-    for goal_id, times in Counter(goal.id for goal in goals).items():
-        if times > 1:
-            raise reading.BadFile(layout.task_list(component), f"two goals have the id {goal_id}. Change one.")
-    return {goal.id: goal for goal in goals}
+    """Return the goals by id. One that was written without an id gets the next free number."""
+    number = last_number("goal", (goal.id for goal in task_list.goals))
+    goals: dict[str, Goal] = {}
+    for goal in task_list.goals:
+        if not goal.id:
+            number += 1
+            goal = goal.but(id=f"goal-{number}")
+        if goal.id in goals:
+            raise reading.BadFile(
+                layout.task_list(component), f"two goals have the id {goal.id}.", advice="Change one."
+            )
+        goals[goal.id] = goal
+    return goals
+
+
+def _with_events(history: bytes, events: list[Event]) -> bytes:
+    """Append events to a month's history, one on each line."""
+    earlier = history.rstrip(b"\r\n")
+    if earlier:
+        earlier += b"\n"
+    return earlier + b"".join(dump(event, indent=None) for event in events)
 
 
 def _with_notes(component: str, earlier: bytes, notes: list[str]) -> bytes:
-    """Append notes and drop the oldest. What a person wrote above or under their own headings stays."""
+    """Append hand-over notes, and drop the oldest. What a person wrote above them or under own headings stays."""
     text = earlier.decode("utf-8-sig", errors="replace") or f"# Hand-over notes: {component}"
-    parts = [part.strip() for part in re.split(r"(?m)^(?=## )", text)]
+    sections = [section.strip() for section in re.split(r"(?m)^(?=## )", text)]
     # A heading inside a note would split it the next time.
-    parts += [re.sub(r"\n#+ ", "\n", note) for note in notes]
-    dated = [index for index, part in enumerate(parts) if re.match(r"## \d{4}-\d\d-\d\d \S+: ", part)]
-    dropped = set(dated[:-_NOTES_KEPT])
-    kept = (part for index, part in enumerate(parts) if part and index not in dropped)
+    sections += [re.sub(r"\n#+ ", "\n", note) for note in notes]
+    note_positions = [position for position, section in enumerate(sections) if _NOTE_HEADING.match(section)]
+    dropped = set(note_positions[:-_NOTES_KEPT])
+    kept = [section for position, section in enumerate(sections) if section and position not in dropped]
     return ("\n\n".join(kept) + "\n").encode(errors="replace")

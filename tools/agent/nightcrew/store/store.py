@@ -1,10 +1,13 @@
-"""The one way to change state: a transaction."""
+"""There is one way to change state: a transaction.
 
+It reads the state at the tip, applies a function, commits the result and pushes that as a fast-forward. Git refuses
+the loser of a race, who reads again and applies the function again.
+"""
+
+import logging
 import random
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from secrets import token_hex
@@ -16,10 +19,10 @@ from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
 from nightcrew.model.text import one_line
 from nightcrew.model.work import SKIP_CI, Work, inert
-from nightcrew.store import formats
+from nightcrew.store.checkout_updater import CheckoutUpdater
+from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies
 from nightcrew.store.upstream import Move, Upstream
-from nightcrew.system import deadline
-from nightcrew.system.files import locked
+from nightcrew.store.write_lock import WriteLock
 from nightcrew.system.git.remote import Refused, Unreachable
 from nightcrew.system.git.repository import Files, Repository
 from nightcrew.system.git.trees import Change, Entry
@@ -29,36 +32,46 @@ T = TypeVar("T")
 PROTECTED = (
     f'For a protected branch, set landing = "pull_request" and state_branch = "nightcrew/state" in {layout.CONFIG}.'
 )
-_RACES = 1000
-_LONGEST_BACK_OFF = 2
-# A transaction may start from a tip this old. If it has moved, git refuses the push.
+_MOST_RACES = 1000
+_MOST_FAILURES = 4
+_LONGEST_BACK_OFF_SECONDS = 2
+# A transaction may start from a tip this old without fetching. If the tip has moved, git refuses the push.
 _FRESH_SECONDS = 0.5
-# The lock is only a queue, so one that a frozen process holds is passed.
-_LONGEST_TURN = 15
-_FAILURES = 4
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Tip:
+    """The tip is the newest commit of the branch that work lands on, and of the one that holds the state."""
+
     code: str
     state: str | None
-    """The same commit, unless state has a branch of its own. None while that branch does not exist."""
+    """This is the same commit, unless state has a branch of its own. It is None until that branch exists."""
 
 
 @dataclass
 class Transaction:
-    """One try at a change. It is thrown away, and made again, when another writer gets there first."""
+    """This is one try at a change. It is thrown away, and made again, when another writer gets there first."""
 
     tip: Tip
     state: State
     subject: str = ""
+    """This words the state commit."""
     landing: str | None = None
-    """A commit on top of `tip.code` that lands with this change."""
+    """This commit, on top of `tip.code`, lands together with the change."""
     files: dict[str, bytes | Entry | None] = field(default_factory=dict)
-    """State files written as they are."""
+    """These state files are written as they are."""
+
+    @property
+    def code(self) -> str:
+        """This is the branch's code once the transaction has gone through."""
+        return self.landing or self.tip.code
 
 
 class Store:
+    """The store reads the state, and changes it in transactions. Threads may share it."""
+
     def __init__(
         self,
         repository: Repository,
@@ -69,87 +82,115 @@ class Store:
         author: str,
         operator: str,
         secrets: Secrets,
+        warn: Callable[[str], None],
     ) -> None:
-        self.repository, self.upstream = repository, upstream
-        self.branch, self.state_branch = branch, state_branch or branch
-        self._author, self.operator, self._secrets = author, operator, secrets
-        self.after_write: Callable[[Tip], None] = lambda tip: None
-        self._turn = threading.RLock()
-        self._has_turn = False
-        self.seen: Tip | None = None
-        """The latest tip that this process has fetched or written."""
+        self.repository = repository
+        self.upstream = upstream
+        self.branch = branch
+        self.state_branch = state_branch
+        self.operator = operator
+        self.secrets = secrets
+        self.write_lock = WriteLock(repository)
+        self.checkout_updater = CheckoutUpdater(repository, branch if upstream.remote else None, self.write_lock, warn)
+        self._author = author
+        self._shutdown = repository.git.shutdown
+        self._task_lists = TaskListCache()
+        # This process saw this tip last, and may use it without fetching until that time. The write lock guards both.
+        self._cached_tip: Tip | None = None
         self._fresh_until = 0.0
-        self._known: formats.Known = {}
+
+    # The tip
 
     def last_known_tip(self) -> Tip:
-        """Needs no network."""
+        """Return the tip as it was last fetched or written. This needs no network."""
         code = self.upstream.last_known(self.branch) or self.repository.resolve("HEAD")
         return self._tip(code, self.upstream.last_known)
 
-    @property
-    def known_tip(self) -> Tip:
-        return self.seen or self.last_known_tip()
-
-    def latest_tip(self, patience: float = 0) -> Tip:
-        with self.turn():
+    def latest_tip(self, retry_for: float = 0) -> Tip:
+        """Fetch the tip. A remote that is down is tried a few times, and for `retry_for` seconds."""
+        with self.write_lock.held():
             try:
                 return self._fetch()
             except Unreachable:
-                if deadline.is_past():
+                if self._shutdown.is_overdue:
                     raise
-                from nightcrew.system.retry import retrying  # Slow to import, and seldom needed.
+            from nightcrew.system.retry import retrying  # It is slow to import, and seldom needed.
 
-                return retrying(Unreachable, _FAILURES, patience)(self._fetch)
+            return retrying(Unreachable, _MOST_FAILURES, retry_for, self._shutdown)(self._fetch)
 
     def tip_or_cached(self) -> Tip:
-        """The latest tip, if the remote answers at the first try."""
-        with suppress(NightcrewError), self.turn():
-            if time.monotonic() >= self._fresh_until:
-                self._fetch()
-        return self.known_tip
+        """Return the latest tip if the remote answers at the first try, and else the last known one."""
+        with self.write_lock.held():
+            try:
+                return self._fresh_tip() or self._fetch()
+            except NightcrewError as error:
+                _log.debug("Going on with the last known tip: %s", error)
+                return self._cached_tip or self.last_known_tip()
+
+    def _fresh_tip(self) -> Tip | None:
+        return self._cached_tip if time.monotonic() < self._fresh_until else None
+
+    def _cache(self, tip: Tip) -> None:
+        self._cached_tip = tip
+        self._fresh_until = time.monotonic() + _FRESH_SECONDS
 
     def _fetch(self) -> Tip:
-        return self._see(self._tip(self.upstream.latest(self.branch), self.upstream.latest))
+        self.upstream.finish_publishing()
+        tip = self._tip(self.upstream.latest(self.branch), self.upstream.latest)
+        self._cache(tip)
+        return tip
 
-    def _tip(self, code: str | None, find: Callable[[str], str | None]) -> Tip:
+    def _tip(self, code: str | None, find_branch: Callable[[str], str | None]) -> Tip:
         if code is None:
-            remote = self.upstream.remote
-            raise NeedsPerson(
-                f"{remote.name} has no branch {self.branch}, and nightcrew never creates it. "
-                f"Push it (`git push -u {remote.name} {self.branch}`), set `branch` in the config, or use --local."
-                if remote
-                else f"The branch {self.branch} has no commit. Commit the project first, or set `branch`."
-            )
-        return Tip(code, code if self.state_branch == self.branch else find(self.state_branch))
+            raise self._no_such_branch()
+        return Tip(code, code if self.state_branch == self.branch else find_branch(self.state_branch))
+
+    def _no_such_branch(self) -> NeedsPerson:
+        remote = self.upstream.remote
+        if remote is None:
+            advice = "Commit the project first, or set `branch`."
+            return NeedsPerson(f"The branch {self.branch} has no commit.", advice=advice)
+        return NeedsPerson(
+            f"{remote.name} has no branch {self.branch}, and nightcrew never creates it.",
+            advice=f"Push it (`git push -u {remote.name} {self.branch}`), set `branch` in the config, or use --local.",
+        )
+
+    # Reading
 
     def entries(self, tip: Tip) -> dict[str, Entry]:
-        """The state files. A state branch that does not exist yet starts with those of the code branch."""
+        """Return the state files. A state branch that does not exist yet starts with those of the code branch."""
         found = self.repository.entries(tip.state or tip.code, layout.FOLDER)
         return {path: entry for path, entry in found.items() if layout.is_state(path)}
 
     def read(self, tip: Tip, path: str) -> bytes:
+        """Return a state file's content, which is empty if there is no such file."""
         entry = self.repository.entries(tip.state or tip.code, path).get(path)
         return self.repository.read([entry.id]).get(entry.id, b"") if entry else b""
 
     def state(self, tip: Tip, edits: Mapping[str, str] | None = None) -> State:
-        """`edits` are blob ids to read in place of the tip's files."""
-        return self._load(tip, edits or {}).state
+        """Return the state at a tip. `edits` are blob ids, by path, to read in place of the tip's files."""
+        return self._state_files(tip, edits).state(datetime.now(UTC), self.operator)
 
-    def _load(self, tip: Tip, edits: Mapping[str, str]) -> formats.Loaded:
-        blobs = {path: entry.id for path, entry in self.entries(tip).items()} | dict(edits)
-        wanted = {path: blob for path, blob in blobs.items() if path.endswith(".json")}
-        contents = self.repository.read(wanted.values())
-        files = {path: contents[blob] for path, blob in wanted.items()}
-        return formats.Loaded(files, datetime.now(UTC), self.operator, self._known)
+    def last_known_state(self) -> State:
+        """Return the state at the last known tip. This needs no network."""
+        return self.state(self.last_known_tip())
+
+    def _state_files(self, tip: Tip, edits: Mapping[str, str] | None) -> StateFiles:
+        blobs = {path: entry.id for path, entry in self.entries(tip).items()} | dict(edits or {})
+        json_blobs = {path: blob for path, blob in blobs.items() if path.endswith(".json")}
+        contents = self.repository.read(json_blobs.values())
+        return StateFiles({path: contents[blob] for path, blob in json_blobs.items()}, self._task_lists)
+
+    # Writing
 
     def commit(self, parent: str | None, files: Files, message: str) -> str:
-        """A commit by the bot that no branch points to yet."""
-        return self.repository.commit(parent, files, self._secrets.mask(message), self._author)
+        """Write a commit by the bot that no branch points to yet. The caller has masked the message."""
+        return self.repository.commit(parent, files, message, self._author)
 
     def amend(self, work: Work, changes: Iterable[Change]) -> Work:
-        """The work with these changes too, again as one commit on its base."""
+        """Return the work with these changes too, again as one commit on its base."""
         files = self.repository.edits(work.base, work.commit)
-        files |= {path: new for path, _, new in changes}
+        files |= {change.path: change.new for change in changes}
         return replace(work, commit=self.commit(work.base, files, "Work to be judged") if files else work.base)
 
     def transact(
@@ -158,91 +199,99 @@ class Store:
         change: Callable[[Transaction], T],
         edits: Mapping[str, str] | None = None,
         *,
-        patience: float = 0,
+        retry_for: float = 0,
+        before_push: Callable[[T], None] | None = None,
     ) -> T:
-        """Apply `change` to the latest state and publish the result. If nothing changed, nothing is pushed.
+        """Apply `change` to the latest state, publish the outcome, and return what `change` returned.
 
-        `patience` is for how many seconds a remote that is down is tried again.
+        `change` may run many times, so it must be pure: it changes only the transaction, and uses only git objects
+        and facts that were gathered before. If it changes nothing, nothing is pushed. A remote that is down is tried
+        for `retry_for` seconds. `before_push` may note on this machine what a push is about to say.
         """
-        with self.turn():
-            tip = self.seen if self.seen and time.monotonic() < self._fresh_until else self.latest_tip(patience)
-            unanswered: dict[str, T] = {}
-            stuck_since = time.monotonic()
-            for race in range(_RACES):
-                loaded = self._load(tip, edits or {})
-                transaction = Transaction(tip, loaded.state, subject)
+        with self.write_lock.held():
+            tip = self._fresh_tip() or self.latest_tip(retry_for)
+            # These are the results of our pushes from this tip that failed or got no reply, by state commit.
+            unconfirmed: dict[str, T] = {}
+            tip_since = time.monotonic()
+            for race in range(_MOST_RACES):
+                state_files = self._state_files(tip, edits)
+                transaction = Transaction(tip, state_files.state(datetime.now(UTC), self.operator), subject)
                 result = change(transaction)
-                if not (moves := self._moves(transaction, loaded)):
+                commit = self._state_commit(transaction, state_files)
+                if commit is None:
                     return result
-                if self._publish(moves, tip):
+                if before_push:
+                    before_push(result)
+                if self._publish(transaction, commit):
                     return result
-                unanswered[moves[self.state_branch].new] = result
-                # The wait comes before the fetch, or the next try would start out of date.
-                deadline.sleep(random.uniform(0, min(0.05 * 2 ** min(race, 10), _LONGEST_BACK_OFF)))
-                before, tip = tip, self.latest_tip(patience)
-                if tip.state and tip.state != before.state:
-                    # A push may have arrived, even late, although its reply did not.
-                    if arrived := [commit for commit in unanswered if self.repository.is_ancestor(commit, tip.state)]:
-                        self.after_write(tip)
-                        return unanswered[arrived[0]]
-                    unanswered, stuck_since = {}, time.monotonic()
-                elif deadline.is_past() or (
-                    len(unanswered) >= _FAILURES and time.monotonic() - stuck_since >= patience
-                ):
-                    break
-        if deadline.is_past():
-            raise Unreachable("The remote did not answer before the run had to stop.")
-        if unanswered:
-            raise Unreachable(f"The push to {self.state_branch} keeps failing. Try `git push` by hand to see why.")
-        raise TryLater(f"Other writers kept moving {self.state_branch}. Try again later.")
+                unconfirmed[commit] = result
 
-    def _moves(self, transaction: Transaction, loaded: formats.Loaded) -> dict[str, Move]:
-        tip, landing = transaction.tip, transaction.landing
+                # The wait comes before the fetch, or the next try would start out of date.
+                self._back_off(race)
+                tip = self.latest_tip(retry_for)
+                if tip.state and tip.state != transaction.tip.state:
+                    # A push may have arrived, even late, although its reply did not.
+                    for commit, result in unconfirmed.items():
+                        if self.repository.is_ancestor(commit, tip.state):
+                            self.checkout_updater.follow(tip.code)
+                            return result
+                    unconfirmed = {}
+                    tip_since = time.monotonic()
+                else:
+                    self._check_worth_retrying(len(unconfirmed), time.monotonic() - tip_since >= retry_for)
+        raise TryLater(f"Other writers kept moving {self.state_branch}.", advice="Try again later.")
+
+    def _state_commit(self, transaction: Transaction, state_files: StateFiles) -> str | None:
+        """Commit what the transaction changed, if it changed anything."""
+        tip = transaction.tip
 
         def read(path: str) -> bytes:
-            return written if isinstance(written := transaction.files.get(path), bytes) else self.read(tip, path)
+            written = transaction.files.get(path)
+            return written if isinstance(written, bytes) else self.read(tip, path)
 
-        changed = loaded.changed_files(read, self._secrets.mask_bytes)
-        files = {**transaction.files, **changed}
+        files = transaction.files | state_files.changed_files(transaction.state, read, self.secrets)
         if not files:
-            return {}
-        loaded.check()
-        together = self.state_branch == self.branch
+            return None
+        check_dependencies(transaction.state)
+        shares_branch = self.state_branch == self.branch
+        subject = f"nightcrew: {inert(one_line(self.secrets.mask(transaction.subject)))}"
         # A forge reads [skip ci] from a push's last commit, and then skips the code beneath it too.
-        skip = "" if landing and together else f" {SKIP_CI}"
+        if not (shares_branch and transaction.landing):
+            subject += f" {SKIP_CI}"
         # Without the nonce two writers could build the same commit, and both believe that they won.
-        message = f"nightcrew: {inert(one_line(transaction.subject))}{skip}\n\nTransaction: {token_hex(8)}"
-        if together:
-            return {self.branch: Move(tip.code, self.commit(landing or tip.code, files, message))}
-        seed = {} if tip.state else self.entries(tip)
-        moves = {self.branch: Move(tip.code, landing)} if landing else {}
-        return moves | {self.state_branch: Move(tip.state, self.commit(tip.state, seed | files, message))}
+        message = f"{subject}\n\nTransaction: {token_hex(8)}"
+        if shares_branch:
+            return self.commit(transaction.code, files, message)
+        if tip.state is None:
+            files = {**self.entries(tip), **files}
+        return self.commit(tip.state, files, message)
 
-    def _publish(self, moves: dict[str, Move], tip: Tip) -> bool:
+    def _publish(self, transaction: Transaction, state_commit: str) -> bool:
+        """Move the branches, and say whether they are known to have moved."""
+        shares_branch = self.state_branch == self.branch
+        state_move = Move(self.state_branch, transaction.tip.state, state_commit)
+        code_move = None
+        if transaction.landing and not shares_branch:
+            code_move = Move(self.branch, transaction.tip.code, transaction.landing)
         self._fresh_until = 0
         try:
-            published = self.upstream.publish(moves)
+            if not self.upstream.publish(state_move, code_move):
+                return False
         except Refused as refusal:
             raise Refused(f"{refusal}\n{PROTECTED}") from None
-        if published:
-            code = moves[self.branch].new if self.branch in moves else tip.code
-            self.after_write(self._see(Tip(code, moves[self.state_branch].new)))
-        return published
+        tip = Tip(state_commit if shares_branch else transaction.code, state_commit)
+        self._cache(tip)
+        self.checkout_updater.follow(tip.code)
+        return True
 
-    def _see(self, tip: Tip) -> Tip:
-        self.seen, self._fresh_until = tip, time.monotonic() + _FRESH_SECONDS
-        return tip
+    def _back_off(self, race: int) -> None:
+        longest = min(0.05 * 2 ** min(race, 10), _LONGEST_BACK_OFF_SECONDS)
+        self._shutdown.sleep(random.uniform(0, longest))
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Queue behind this machine's other writers."""
-        with self._turn:
-            if self._has_turn:
-                yield
-                return
-            with locked(self.repository.common_dir / "nightcrew" / "store.lock", _LONGEST_TURN):
-                self._has_turn = True
-                try:
-                    yield
-                finally:
-                    self._has_turn = False
+    def _check_worth_retrying(self, failures: int, time_is_up: bool) -> None:
+        """Give up on a push that keeps failing although nobody else has moved the branch."""
+        if self._shutdown.is_overdue:
+            raise Unreachable("The remote did not answer before the run had to stop.")
+        if failures >= _MOST_FAILURES and time_is_up:
+            advice = "Try `git push` by hand to see why."
+            raise Unreachable(f"The push to {self.state_branch} keeps failing.", advice=advice)

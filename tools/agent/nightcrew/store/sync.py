@@ -1,138 +1,174 @@
-"""A person's edits to state: showing them to commands that read, and adopting them before a write."""
+"""A person may edit state files by hand. Commands that read show those edits, and commands that write adopt them."""
 
 from collections.abc import Callable, Collection
-from operator import attrgetter
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
-from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
 from nightcrew.store import migrations
-from nightcrew.store.checkout_updater import CheckoutUpdater
+from nightcrew.store.edited_files import without_new_secrets
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.store.user_checkout import UserCheckout
 
+Edits = dict[str, str]
+"""These are the blob ids of uncommitted state files, by path."""
+
 
 class Sync:
-    def __init__(self, store: Store, secrets: Secrets, warn: Callable[[str], None]) -> None:
-        self._store, self._secrets, self._warn = store, secrets, warn
+    """This joins the stored state with the edits in the person's checkout. Only the main thread uses it."""
+
+    def __init__(self, store: Store, warn: Callable[[str], None]) -> None:
+        self._store = store
         self._repository = store.repository
+        self._warn = warn
         self._checkout = UserCheckout(store.repository)
-        self.follower = CheckoutUpdater(store, warn)
-        self._edits: dict[str, str] = {}
+        self._shown_edits: Edits = {}
 
     def view(self) -> State:
-        """What a read command shows: the last fetched tip, with the edits that the next write will adopt."""
+        """Return what a read command shows: the last known tip, with the edits that the next write will adopt."""
         tip = self._store.last_known_tip()
-        self._edits = edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
+        edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
         for path in self._outdated(tip, edits):
             self._warn(f"Your uncommitted {path} is not shown: {self._store.state_branch} changed that file too.")
             del edits[path]
-        if self._unpushed_state():
+        if self._unpushed_state_commits():
             self._warn("Local commits that change state are not pushed. --local shows them.")
         self._refuse_emptied(tip, edits)
-        return self._checked(self._store.state(tip, edits))
+        self._shown_edits = edits
+        state = self._store.state(tip, edits)
+        self._warn_of_misspelt_keys(state)
+        return state
 
     def blobs(self) -> dict[str, str]:
-        """The state files as of the last `view`."""
+        """Return the blob ids of the state files, as the last `view` showed them."""
         stored = self._store.entries(self._store.last_known_tip())
-        return {path: entry.id for path, entry in stored.items()} | self._edits
+        return {path: entry.id for path, entry in stored.items()} | self._shown_edits
 
     def read(self, paths: Collection[str]) -> dict[str, bytes]:
-        """Missing ones are left out."""
-        blobs = self.blobs()
-        contents = self._repository.read(blob for path, blob in blobs.items() if path in paths)
-        return {path: contents[blob] for path, blob in blobs.items() if path in paths}
+        """Return state files as the last `view` showed them. Missing ones are left out."""
+        blobs = {path: blob for path, blob in self.blobs().items() if path in paths}
+        contents = self._repository.read(blobs.values())
+        return {path: contents[blob] for path, blob in blobs.items()}
 
     def copy_for_editing(self, path: str) -> None:
         """Put a state file where a person can edit it, in a checkout that does not follow the state's branch."""
-        tip, file = self._store.last_known_tip(), self._repository.root / path
-        if not file.exists() and file.parent.resolve().is_relative_to(self._repository.root):
-            self._checkout.remember_adopted({path: self._store.entries(tip)[path].id})
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(self._store.read(tip, path))
+        root = self._repository.root
+        file = root / path
+        if file.exists() or not file.parent.resolve().is_relative_to(root):
+            return
+        tip = self._store.last_known_tip()
+        self._checkout.remember_adopted({path: self._store.entries(tip)[path].id})
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(self._store.read(tip, path))
 
     def start_writing(self, *, upgrade: bool = True) -> State:
-        with self._store.turn():
+        """Fetch the tip, adopt the person's edits, bring old files up to this format, and return the state."""
+        updater = self._store.checkout_updater
+        # The checkout can only move once it knows which of its edits are adopted.
+        with self._store.write_lock.held(), updater.debounced():
             self._checkout.finish_fast_forward()
             tip = self._store.latest_tip()
-            if commits := self._unpushed_state():
+            commits = self._unpushed_state_commits()
+            if commits:
                 raise NeedsPerson(
-                    f"Local commits change nightcrew's state and are not pushed: {listed(commits, 5)}. "
-                    "Push them, or work with --local."
+                    f"Local commits change nightcrew's state and are not pushed: {listed(commits, 5)}.",
+                    advice="Push them, or work with --local.",
                 )
-            if edits := self._checkout.uncommitted_state():
+            edits = self._checkout.uncommitted_state()
+            if edits:
                 self._adopt(tip, edits)
                 tip = self._store.last_known_tip()
-            state = self._checked(self._store.state(tip))
-            self.follower.follow(tip)
-            self._store.after_write = self.follower.follow
-            self._edits = {}
+            self._shown_edits = {}
+            state = self._store.state(tip)
+            self._warn_of_misspelt_keys(state)
+            updater.follow(tip.code)
             if upgrade and state.outdated:
                 done = migrations.upgrade(self._store)
                 self._warn(f"Upgraded {listed(done.files, 3)} from format {done.old}. The backup is {done.backup[:8]}.")
         return state
 
-    def _adopt(self, tip: Tip, edits: dict[str, str]) -> None:
-        def adopt(transaction: Transaction) -> None:
-            self._refuse_outdated(transaction.tip, edits)
-            stored = self._store.entries(transaction.tip)
-            contents = self._repository.read(edits.values())
-            for path, blob in edits.items():
-                if path not in stored or stored[path].id != blob:
-                    transaction.files[path] = self._secrets.mask_bytes(contents[blob])
-
+    def _adopt(self, tip: Tip, edits: Edits) -> None:
+        """Publish the edits as a commit of their own."""
         self._refuse_emptied(tip, edits)
-        self._refuse_outdated(tip, edits)
-        self._store.transact(f"adopt edits to {listed(edits, 3)}", adopt, edits)
-        if still_dirty := edits.items() & self._checkout.uncommitted_state().items():
-            self._checkout.remember_adopted(dict(still_dirty))
-
-    def _refuse_emptied(self, tip: Tip, edits: dict[str, str]) -> None:
-        """An editor that crashed, or a `>` onto the file being read, would else wipe every task."""
+        known_versions = self._known_versions(edits)
+        self._refuse_outdated(tip, known_versions)
         contents = self._repository.read(edits.values())
-        for path in (path for path in edits if path.endswith(".json")):
-            if not reading.text_of(path, contents[edits[path]]).strip() and self._store.read(tip, path).strip():
-                raise reading.BadFile(path, f"the file is empty. `git checkout -- {path}` restores it.")
 
-    def _checked(self, state: State) -> State:
-        for ref, task in state.tasks(attrgetter("__pydantic_extra__")):
-            for key in task.model_extra or () if task.status not in CLOSED else ():
-                if name := reading.meant(key, Task.model_fields):
-                    self._warn(
-                        f'{layout.task_list(ref.component)}: {ref.id} has "{key}", which is ignored. Is it "{name}"?'
-                    )
-        return state
+        def adopt(transaction: Transaction) -> None:
+            self._refuse_outdated(transaction.tip, known_versions)
+            entries = self._store.entries(transaction.tip)
+            for path, blob in edits.items():
+                if path not in entries or entries[path].id != blob:
+                    stored = self._store.read(transaction.tip, path)
+                    transaction.files[path] = without_new_secrets(path, contents[blob], stored, self._store.secrets)
 
-    def _outdated(self, tip: Tip, edits: dict[str, str]) -> list[str]:
-        """The edited files that are not based on the tip's version."""
+        self._store.transact(f"adopt edits to {listed(edits, 3)}", adopt, edits)
+        still_uncommitted = edits.items() & self._checkout.uncommitted_state().items()
+        if still_uncommitted:
+            self._checkout.remember_adopted(dict(still_uncommitted))
+
+    def _refuse_emptied(self, tip: Tip, edits: Edits) -> None:
+        """Refuse an emptied file. An editor that crashed, or a `>` onto the file being read, would wipe every task."""
+        contents = self._repository.read(edits.values())
+        for path, blob in edits.items():
+            is_empty = path.endswith(".json") and not reading.text_of(path, contents[blob]).strip()
+            if is_empty and self._store.read(tip, path).strip():
+                raise reading.BadFile(path, "the file is empty.", advice=f"`git checkout -- {path}` restores it.")
+
+    def _warn_of_misspelt_keys(self, state: State) -> None:
+        for ref, task in state.tasks(lambda task: task.model_extra and task.status not in CLOSED):
+            for key in task.model_extra or {}:
+                meant = reading.intended_key(key, Task.model_fields)
+                if meant:
+                    path = layout.task_list(ref.component)
+                    self._warn(f'{path}: {ref.id} has "{key}", which is ignored. Is it "{meant}"?')
+
+    def _known_versions(self, edits: Edits) -> dict[str, set[str]]:
+        """Return, for each edited file, the blob ids of the versions that the person has seen."""
         if not edits:
-            return []
-        stored, adopted = self._store.entries(tip), self._checkout.adopted()
+            return {}
+        adopted = self._checkout.adopted()
         committed = self._repository.entries("HEAD", *edits) if self._repository.resolve("HEAD") else {}
         staged = self._repository.git("ls-files", "--stage", "--", *edits).text.split()
-        return [
-            path
-            for path, blob in edits.items()
-            if path in stored and stored[path] != committed.get(path)
-            if stored[path].id not in (blob, adopted.get(path), *staged)
-        ]
+        versions = {path: {blob, *staged} for path, blob in edits.items()}
+        for path in edits:
+            if path in adopted:
+                versions[path].add(adopted[path])
+            if path in committed:
+                versions[path].add(committed[path].id)
+        return versions
 
-    def _refuse_outdated(self, tip: Tip, edits: dict[str, str]) -> None:
-        remote, branch = self._store.upstream.remote, self._store.state_branch
-        source = f"{remote.name}/{branch}" if remote else branch
-        for path in self._outdated(tip, edits):
-            raise NeedsPerson(
-                f"{path}: you have uncommitted edits, and {source} has changed that file too. "
-                f"Copy your version aside, run `git checkout {source} -- {path}`, and make the edit again."
-            )
+    def _outdated(self, tip: Tip, edits: Edits) -> list[str]:
+        """Return the edited files that are not based on the tip's version."""
+        return self._unknown_at(tip, self._known_versions(edits))
 
-    def _unpushed_state(self) -> list[str]:
+    def _unknown_at(self, tip: Tip, known_versions: dict[str, set[str]]) -> list[str]:
+        stored = self._store.entries(tip) if known_versions else {}
+        return [path for path, known in known_versions.items() if path in stored and stored[path].id not in known]
+
+    def _refuse_outdated(self, tip: Tip, known_versions: dict[str, set[str]]) -> None:
+        outdated = self._unknown_at(tip, known_versions)
+        if not outdated:
+            return
+        path = outdated[0]
+        remote = self._store.upstream.remote
+        source = f"{remote.name}/{self._store.state_branch}" if remote else self._store.state_branch
+        raise NeedsPerson(
+            f"{path}: you have uncommitted edits, and {source} has changed that file too.",
+            advice=f"Copy your version aside, run `git checkout {source} -- {path}`, and make the edit again.",
+        )
+
+    def _unpushed_state_commits(self) -> list[str]:
+        """Return the local commits that change state and that no remote has."""
         if self._store.upstream.remote is None:
             return []
-        heads = ("--ignore-missing", "HEAD", f"refs/heads/{self._store.branch}", "--not", "--remotes")
-        log = self._repository.git("log", "--format=%x00%h", "--name-only", *heads, "--", layout.FOLDER)
-        commits = (record.split("\n") for record in log.text.split("\0")[1:])
-        return [commit for commit, *paths in commits if any(map(layout.is_state, paths))]
+        unpushed = ("--ignore-missing", "HEAD", f"refs/heads/{self._store.branch}", "--not", "--remotes")
+        log = self._repository.git("log", "--format=%x00%h", "--name-only", *unpushed, "--", layout.FOLDER)
+        commits = []
+        for record in log.text.split("\0")[1:]:
+            commit, *paths = record.split("\n")
+            if any(layout.is_state(path) for path in paths):
+                commits.append(commit)
+        return commits

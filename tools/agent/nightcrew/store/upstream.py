@@ -1,6 +1,5 @@
-"""Where the tip is: on the remote, or in the local repository."""
+"""The upstream is where the tip is: on the remote, or in the local repository."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -9,66 +8,134 @@ from nightcrew.store.user_checkout import checkout_of
 from nightcrew.system.git.remote import Remote
 from nightcrew.system.git.repository import Repository
 
+# Beneath this, the ref LANDED_COMMIT/STATE_BRANCH names the state commit that must follow a landing.
+_JOURNAL = "refs/nightcrew/landing"
+
 
 @dataclass(frozen=True)
 class Move:
+    """This moves a branch forward. `old` is None for a branch that does not exist yet."""
+
+    branch: str
     old: str | None
     new: str
 
 
 class Upstream(Protocol):
+    """The store reads and moves branches through this."""
+
     @property
-    def remote(self) -> Remote | None: ...
+    def remote(self) -> Remote | None:
+        """This is the remote, if the tip is on one."""
 
-    def last_known(self, branch: str) -> str | None: ...
+    def last_known(self, branch: str) -> str | None:
+        """Return a branch's commit without using the network, or None if it has none."""
 
-    def latest(self, branch: str) -> str | None: ...
+    def latest(self, branch: str) -> str | None:
+        """Return a branch's commit as it is now, or None if it has none."""
 
-    def publish(self, moves: Mapping[str, Move]) -> bool:
-        """Fast-forward branches. False means that they may not have moved: look again."""
+    def publish(self, state: Move, code: Move | None) -> bool:
+        """Move the state's branch, and with it the code's if that is another. False means: look again."""
+
+    def finish_publishing(self) -> None:
+        """Finish what a killed `publish` left half done."""
 
 
 @dataclass(frozen=True)
 class RemoteUpstream:
+    """The tip is on a remote, and a write is a push."""
+
     remote: Remote
 
     def last_known(self, branch: str) -> str | None:
+        """Return the branch as it was last fetched or pushed."""
         return self.remote.repository.resolve(self.remote.tracking(branch))
 
     def latest(self, branch: str) -> str | None:
+        """Fetch the branch."""
         return self.remote.fetch(branch)
 
-    def publish(self, moves: Mapping[str, Move]) -> bool:
-        return self.remote.push({branch: move.new for branch, move in moves.items()})
+    def publish(self, state: Move, code: Move | None) -> bool:
+        """Push the moves, all or none."""
+        commits = {move.branch: move.new for move in (code, state) if move}
+        return self.remote.push(commits)
+
+    def finish_publishing(self) -> None:
+        """Do nothing, since a push is atomic."""
 
 
 class CheckoutInTheWay(NeedsPerson):
-    pass
+    """A local branch cannot move without harming a person's uncommitted work."""
 
 
 @dataclass(frozen=True)
 class LocalUpstream:
+    """The tip is a local branch, and nothing is pushed."""
+
     repository: Repository
+    branch: str
+    state_branch: str
     remote: None = None
 
     def last_known(self, branch: str) -> str | None:
+        """Return the branch's commit."""
         return self.repository.resolve(f"refs/heads/{branch}")
 
     def latest(self, branch: str) -> str | None:
+        """Return the branch's commit."""
         return self.last_known(branch)
 
-    def publish(self, moves: Mapping[str, Move]) -> bool:
-        return all(self._move(branch, move) for branch, move in moves.items())
+    def publish(self, state: Move, code: Move | None) -> bool:
+        """Move the branches. Git cannot move two at once if one is checked out, so the pair is journalled."""
+        if code is None:
+            return self._move(state)
+        self.repository.git("update-ref", f"{_JOURNAL}/{code.new}/{state.branch}", state.new)
+        try:
+            return self._move(code)
+        finally:
+            self._follow_journal()
 
-    def _move(self, branch: str, move: Move) -> bool:
-        checkout = checkout_of(self.repository, branch)
+    def finish_publishing(self) -> None:
+        """Mark a task as completed whose code had landed when the run was killed."""
+        if self.branch == self.state_branch or not self._journal():
+            return
+        # The kill may have come while the code's checkout was moving.
+        checkout = checkout_of(self.repository, self.branch)
+        if checkout:
+            checkout.finish_fast_forward()
+        self._follow_journal()
+
+    def _journal(self) -> list[str]:
+        return self.repository.git("for-each-ref", "--format=%(refname)", f"{_JOURNAL}/").text.split()
+
+    def _follow_journal(self) -> None:
+        """Move the state after each landing that took place, and forget those that did not."""
+        git = self.repository.git
+        for ref in self._journal():
+            landing, _, state_branch = ref.removeprefix(f"{_JOURNAL}/").partition("/")
+            has_landed = git.attempt("for-each-ref", "--count=1", f"--contains={landing}", "refs/heads").text
+            if has_landed:
+                self._move_state_after(landing, state_branch, ref)
+            git("update-ref", "-d", ref)
+
+    def _move_state_after(self, landing: str, state_branch: str, journal_ref: str) -> None:
+        new = str(self.repository.resolve(journal_ref))
+        move = Move(state_branch, self.repository.resolve(f"{new}^"), new)
+        if not self._move(move) and not self.repository.is_ancestor(new, f"refs/heads/{state_branch}"):
+            raise NeedsPerson(
+                f"{landing[:10]} has landed, but {state_branch} could not move to {new[:10]}, which says so.",
+                advice=f"Merge {journal_ref} into {state_branch}, and run again.",
+            )
+
+    def _move(self, move: Move) -> bool:
+        checkout = checkout_of(self.repository, move.branch)
         if checkout is None:
-            return self.repository.git.attempt("update-ref", f"refs/heads/{branch}", move.new, move.old or "").ok
+            return self.repository.git.attempt("update-ref", f"refs/heads/{move.branch}", move.new, move.old or "").ok
         # Moving the ref of a checked-out branch would stage the reverse of the change.
         refusal = checkout.fast_forward(move.new)
-        if refusal and self.latest(branch) == move.old:
+        if refusal and self.latest(move.branch) == move.old:
             raise CheckoutInTheWay(
-                f"{branch} cannot move in {checkout.repository.root}: {refusal}\n"
+                f"{move.branch} cannot move in {checkout.repository.root}: {refusal}\n"
                 "Commit or stash what is in the way, and run again."
             )
         return not refusal

@@ -1,7 +1,8 @@
-"""File operations that must hold up against crashes and against what an agent leaves behind."""
+"""These file operations hold up against crashes, and against what an agent leaves behind."""
 
 import errno
 import os
+import re
 import shutil
 import stat
 import threading
@@ -9,12 +10,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
-from nightcrew.system import deadline
-from nightcrew.system.git.program import DISK_FULL
+from nightcrew.system.stopping import Shutdown
+
+DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|Out of diskspace|ENOSPC")
+_MEGABYTE = 2**20
+_GIGABYTE = 2**30
 
 
 def write_atomically(path: Path, text: str) -> None:
+    """Write a file so that a crash leaves either the old text or the new."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f"{path.name}.{threading.get_native_id()}.tmp")
     with draft.open("w", encoding="utf-8") as file:
@@ -41,46 +47,64 @@ def remove(path: Path) -> None:
 
 
 def last_change(folder: Path) -> float:
-    """When anything under `folder` last changed."""
+    """Return the time at which anything under `folder` last changed."""
     newest = 0.0
     for parent, folders, files in os.walk(folder):
         folders[:] = [name for name in folders if name != ".git"]
         for name in (".", *files):
+            # A file may be gone by now, or out of our reach.
             with suppress(OSError):
                 newest = max(newest, Path(parent, name).lstat().st_ctime)
     return newest
 
 
-def is_full(folder: Path, margin: int = 2**20) -> bool:
+def is_full(folder: Path, margin: int = _MEGABYTE) -> bool:
+    """Say whether the folder's disk has less than `margin` bytes free."""
     return shutil.disk_usage(folder).free < margin
 
 
 def check_space(folder: Path, output: str = "") -> None:
-    """A command that failed for lack of space has shown nothing. It may have cleaned up after itself since."""
-    if folder.is_dir() and is_full(folder, 2**30 if DISK_FULL.search(output) else 2**20):
+    """Raise if a command ran out of disk space, since its failure then says nothing of the work."""
+    # A command that complains of a full disk may have cleaned up after itself since.
+    margin = _GIGABYTE if DISK_FULL.search(output) else _MEGABYTE
+    if folder.is_dir() and is_full(folder, margin):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
 @contextmanager
-def locked(path: Path, patience: float = 0) -> Iterator[bool]:
-    """Hold a lock that the kernel frees when its holder dies. Yields whether it came free.
+def locked(path: Path, retry_for: float = 0, shutdown: Shutdown | None = None) -> Iterator[bool]:
+    """Hold a lock that the kernel frees when its holder dies, and yield whether it came free.
 
-    `patience` is for how many seconds one holder is waited for. Each new holder starts it again.
+    One holder is waited for during `retry_for` seconds. Each new holder starts that time again.
     """
-    import portalocker  # Slow to import, and read commands never lock.
-
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
-        held, stamp, since = False, 0.0, time.monotonic()
-        while True:
-            with suppress(portalocker.AlreadyLocked):
-                portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
-                held = True
-            if stamp != (stamp := path.stat().st_mtime):
-                since = time.monotonic()
-            if held or time.monotonic() - since >= patience or deadline.is_past():
-                break
-            time.sleep(0.01)
-        if held:
+        is_held = _wait_for_lock(path, file, retry_for, shutdown)
+        if is_held:
+            # This tells those who wait that the holder has changed.
             path.touch()
-        yield held
+        yield is_held
+
+
+def _wait_for_lock(path: Path, file: TextIO, retry_for: float, shutdown: Shutdown | None) -> bool:
+    holder_stamp = None
+    waiting_since = time.monotonic()
+    while not _try_lock(file):
+        stamp = path.stat().st_mtime
+        if stamp != holder_stamp:
+            holder_stamp = stamp
+            waiting_since = time.monotonic()
+        if time.monotonic() - waiting_since >= retry_for or (shutdown and shutdown.is_overdue):
+            return False
+        time.sleep(0.01)
+    return True
+
+
+def _try_lock(file: TextIO) -> bool:
+    import portalocker  # It is slow to import, and read commands never lock.
+
+    try:
+        portalocker.lock(file, portalocker.LOCK_EX | portalocker.LOCK_NB)
+    except portalocker.AlreadyLocked:
+        return False
+    return True

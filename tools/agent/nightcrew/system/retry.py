@@ -1,20 +1,21 @@
-"""Bounded retries."""
+"""This module retries a call a bounded number of times."""
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, wait_random_exponential
 
-from nightcrew.system import deadline
+from nightcrew.system.stopping import Shutdown
 
 
-def retrying(error: type[BaseException], tries: int, patience: float = 0) -> Retrying:
-    """At least `tries` times, and for `patience` seconds. Waits grow, with jitter."""
+def retrying(error: type[BaseException], tries: int, retry_for: float, shutdown: Shutdown) -> Retrying:
+    """Retry on `error` at least `tries` times, and for `retry_for` seconds. Waits grow, with jitter."""
 
-    def stop(state: RetryCallState) -> bool:
-        return deadline.is_past() or (state.attempt_number >= tries and (state.seconds_since_start or 0) >= patience)
+    def gives_up(state: RetryCallState) -> bool:
+        seconds = state.seconds_since_start or 0
+        return shutdown.is_overdue or (state.attempt_number >= tries and seconds >= retry_for)
 
     return Retrying(
         retry=retry_if_exception_type(error),
-        stop=stop,
-        wait=wait_random_exponential(multiplier=0.5, max=max(2, patience / 20)),
-        sleep=deadline.sleep,
+        stop=gives_up,
+        wait=wait_random_exponential(multiplier=0.5, max=max(2, retry_for / 20)),
+        sleep=shutdown.sleep,
         reraise=True,
     )

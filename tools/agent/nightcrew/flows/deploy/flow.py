@@ -1,13 +1,16 @@
-"""Test what changed, record the results, and deploy what is green."""
+"""This is `nightcrew test`: it tests what changed, records the results, and deploys what is green."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from nightcrew.config.forge import in_ci
 from nightcrew.errors import Interrupted, NightcrewError
 from nightcrew.flows.deploy.results import Tested, TestSummary
 from nightcrew.flows.deploy.revision import RevisionUnderTest, fingerprints_since, is_superseded
 from nightcrew.flows.deploy.staging import Deployer
+from nightcrew.flows.project import Project
+from nightcrew.flows.report.forge_sync import ForgeSync
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.flows.runtime.worker import start_worker
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.report import Unreadable
@@ -22,94 +25,113 @@ _NAMED_TESTS = 50
 
 @dataclass(frozen=True)
 class TestRequest:
+    """This is what the person asked to have tested."""
+
     names: list[str]
     since: str
     force: bool
-    """Unchanged components too."""
+    """Components that have not changed are taken too."""
     deploy: bool
 
 
-def test_and_deploy(run: RunContext, wish: TestRequest) -> TestSummary:
-    project = run.project
-    subject = RevisionUnderTest.find(project, deploy=wish.deploy, warn=run.observer.warn)
-    if not subject.off_branch:
+def test_and_deploy(context: RunContext, request: TestRequest) -> TestSummary:
+    """Run the gates of the components that are due, on a clean copy of the checkout."""
+    project = context.project
+    warn = context.observer.warn
+    revision = RevisionUnderTest.find(project, deploy=request.deploy, warn=warn)
+    if not revision.off_branch:
         project.sync.start_writing()
-    due = _due(run, subject, wish)
-    summary = TestSummary(subject.head, unchanged=[name for name in wish.names if name not in due])
-    summary.not_recorded = next(filter(None, map(subject.why_not_counted, due)), "")
+    due = _due(project, revision, request)
+    summary = TestSummary(revision.head, unchanged=[name for name in request.names if name not in due])
+    summary.not_recorded = next(filter(None, map(revision.why_not_counted, due)), "")
     try:
-        with run.stoppable(), start_worker(run) as worker:
-            bench = worker.new_bench("test")
+        with project.shutdown.listening(), start_worker(context) as worker:
+            checkout = worker.judge_checkout(context.clock, "test")
             for name in due:
-                worker.begin(name, "Test", name)
-                summary.tested.append(_test(run, bench, subject.commit, project.components[name]))
-                _set_status(run, subject, summary.tested[-1])
-            if counted := [each for each in summary.tested if not subject.why_not_counted(each.component)]:
-                _record(run, subject, counted)
-            if wish.deploy:
-                Deployer(worker, bench, subject, again=wish.force).deploy_all(summary.tested)
+                worker.progress.begin(name, "Test", name, component=name)
+                tested = _test(checkout, revision.commit, project.components[name], warn)
+                summary.tested.append(tested)
+                _set_commit_status(project, context.forge_sync, revision, tested)
+            _record(project, revision, summary.tested)
+            if request.deploy:
+                liveness = Liveness(project, context.forge_sync)
+                deployer = Deployer(project, worker, checkout, revision, liveness, context.clock, warn, request.force)
+                deployer.deploy_all(summary.tested)
     except (NightcrewError, Interrupted) as stop:
         summary.stop = stop
-    if not subject.off_branch:
-        run.tracker.update()
+    if not revision.off_branch:
+        context.forge_sync.update()
     return summary
 
 
-def _due(run: RunContext, subject: RevisionUnderTest, wish: TestRequest) -> list[str]:
-    project = run.project
-    if wish.since:
-        before = fingerprints_since(project, wish.since)
-        return [name for name in wish.names if wish.force or before.get(name) != subject.fingerprints[name]]
-    state = project.store.state(project.store.last_known_tip())
-    deployed = {each.name for each in project.components if each.deploy and wish.deploy and not subject.off_branch}
-    return [name for name in wish.names if wish.force or subject.is_due(state, name, deploy=name in deployed)]
+def _due(project: Project, revision: RevisionUnderTest, request: TestRequest) -> list[str]:
+    """Return the names of the components that must be tested."""
+    if request.since:
+        before = fingerprints_since(project, request.since)
+        return [name for name in request.names if request.force or before.get(name) != revision.fingerprints[name]]
+    state = project.store.last_known_state()
+    may_deploy = request.deploy and not revision.off_branch
+    due = []
+    for name in request.names:
+        deploys = may_deploy and bool(project.components[name].deploy)
+        if request.force or revision.is_due(state, name, deploy=deploys):
+            due.append(name)
+    return due
 
 
-def _test(run: RunContext, bench: JudgeCheckout, commit: str, component: Component) -> Tested:
-    # Afresh, so that what one component's gates rewrote cannot help the next.
-    bench.load(commit)
-    if failed := bench.set_up(commit, component):
-        return Tested(component.name, [failed])
-    tested = Tested(component.name, [bench.run(commit, component, *check) for check in component.checks.items()])
-    if component.coverage and any(each.gate == "test" and each.ok for each in tested.runs):
+def _test(checkout: JudgeCheckout, commit: str, component: Component, warn: Callable[[str], None]) -> Tested:
+    # It is loaded afresh, so that what one component's gates rewrote cannot help the next.
+    checkout.load(commit)
+    failed_setup = checkout.set_up(commit, component)
+    if failed_setup:
+        return Tested(component.name, [failed_setup])
+    gate_runs = [checkout.run(commit, component, gate, command) for gate, command in component.gates.items()]
+    tested = Tested(component.name, gate_runs)
+    if component.coverage and any(gate_run.gate == "test" and gate_run.ok for gate_run in gate_runs):
         try:
-            tested.coverage = bench.coverage(component)
+            tested.coverage = checkout.coverage(component)
         except Unreadable as error:
-            run.observer.warn(f"The coverage file of {component.name}, {component.coverage}, {error}.")
+            warn(f"The coverage file of {component.name}, {component.coverage}, {error}.")
     return tested
 
 
-def _set_status(run: RunContext, subject: RevisionUnderTest, tested: Tested) -> None:
-    project = run.project
-    known_to_forge = in_ci(project.environment.variables) or project.repository.is_pushed(subject.head)
-    if known_to_forge and tested.component not in subject.edited and tested.result != "unchecked":
-        context = f"nightcrew/{tested.component}"
-        run.tracker.ask_in_passing(
-            lambda forge: forge.set_status(subject.head, context, tested.headline, ok=not tested.failed),
-            f"The commit status of {tested.component} was not set",
-        )
+def _set_commit_status(project: Project, forge_sync: ForgeSync, revision: RevisionUnderTest, tested: Tested) -> None:
+    is_on_forge = project.in_ci or project.repository.is_pushed(revision.head)
+    if not is_on_forge or tested.component in revision.edited or tested.result == "unchecked":
+        return
+    name = f"nightcrew/{tested.component}"
+    forge_sync.ask_unless_down(
+        lambda forge: forge.set_status(revision.head, name, tested.headline, ok=not tested.failed),
+        f"The commit status of {tested.component} was not set",
+    )
 
 
-def _record(run: RunContext, subject: RevisionUnderTest, results: list[Tested]) -> None:
+def _record(project: Project, revision: RevisionUnderTest, results: list[Tested]) -> None:
+    """Record in the state the results that speak for the branch."""
+    counted = [tested for tested in results if not revision.why_not_counted(tested.component)]
+    if not counted:
+        return
+
     def record(transaction: Transaction) -> None:
-        for tested in results:
-            name, mark = tested.component, subject.mark(tested.component)
+        for tested in counted:
+            name = tested.component
+            ours = revision.stored(name)
             known = transaction.state.of(name).agent_state
-            if is_superseded(run.project, transaction.tip.code, name, mark, known.green or known.red):
+            if is_superseded(project, transaction.tip.code, name, ours, known.green or known.red):
                 continue
             if tested.failed:
-                health.turn_red(transaction.state, name, _red(subject, tested))
+                health.turn_red(transaction.state, name, _red(revision, tested))
             elif tested.result == "green":
-                health.turn_green(transaction.state, name, mark)
+                health.turn_green(transaction.state, name, ours)
 
-    results_in_words = ", ".join(f"{tested.component} {tested.result}" for tested in results)
-    run.project.store.transact(f"test {subject.head[:8]}: {results_in_words}", record)
+    in_words = ", ".join(f"{tested.component} {tested.result}" for tested in counted)
+    project.store.transact(f"test {revision.head[:8]}: {in_words}", record)
 
 
-def _red(subject: RevisionUnderTest, tested: Tested) -> Red:
+def _red(revision: RevisionUnderTest, tested: Tested) -> Red:
     return Red(
-        **subject.mark(tested.component).model_dump(),
+        **revision.stored(tested.component).model_dump(),
         gate=tested.failed[-1].gate,
         failing=[one_line(name) for name in tested.failing_tests[:_NAMED_TESTS]],
-        output=paragraphs(*(run.for_record for run in tested.failed)),
+        output=paragraphs(*(gate_run.for_record for gate_run in tested.failed)),
     )

@@ -1,77 +1,144 @@
-"""One attempt at a task: prepare the clone, run the agent, take a snapshot."""
+"""These are the coding agent's three steps: prepare its clone, run it, and take a snapshot of what it did."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
-from nightcrew.agents.supervisor import AgentRun
+from nightcrew.agents.agent_run import AgentRun
 from nightcrew.config.agent_selector import AgentSpec
+from nightcrew.errors import NightcrewError
 from nightcrew.flows.develop.held_claim import HeldClaim
+from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
-from nightcrew.flows.runtime.agent_call import call_with_fallback
-from nightcrew.flows.runtime.snapshot import with_edits
+from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
+from nightcrew.flows.runtime.snapshot import ByProducts, Snapshot, take_snapshot
 from nightcrew.flows.runtime.worker import Worker
-from nightcrew.judge.baseline import unusable
+from nightcrew.judge.baseline import Baseline, unusable
+from nightcrew.judge.policy import Policy
+from nightcrew.model.text import paragraphs
 from nightcrew.model.work import Work
 from nightcrew.store.recovery import InClone
-from nightcrew.system.chores import meanwhile
 from nightcrew.system.files import check_space
 
 
+@dataclass(frozen=True)
 class Attempt:
-    def __init__(self, worker: Worker, hold: HeldClaim, work: Work, instructions: str) -> None:
-        self._worker, self._hold, self._instructions = worker, hold, instructions
-        self._run, self._project = worker.run, worker.run.project
-        self._lineup = self._project.agent_selector.for_task(hold.ref.component, hold.task, hold.task.attempts)
-        self.work = work
-        """The latest, even after an interruption."""
+    """This is an attempt that has been counted, and whose agent is yet to answer."""
 
-    def make(self) -> None:
-        hold, choice = self._hold, self._hold.choice
-        assert choice
-        while not call_with_fallback(self._worker, self._lineup, choice, self._try, hold.pay):
-            choice = hold.pay(self._lineup)
+    agent: AgentSpec
+    feedback: str
+    """The agent is told this about the attempt before."""
+    fallback: Fallback
 
-    def _try(self, choice: AgentSpec) -> bool:
-        """Returns whether the agent answered at all."""
-        agent, left_something = self._run_agent(choice, self._prepare())
-        # To stand by one's earlier work is an answer too.
-        stands_by = not self.work.is_empty and bool(self._hold.task.feedback) and agent.exit_code == 0
-        answered = left_something or not agent.was_silent or (stands_by and self._run.agents[choice].may_be_silent)
-        self._hold.note(self.work, finished=answered)
-        if not answered:
-            self._worker.excuse_silence(agent)
-        return answered
+    def unless_answered(self, agent_run: AgentRun, *, answered: bool) -> "Attempt | None":
+        """Return None if the agent has answered. After a quota, an outage or silence, the same attempt goes on."""
+        agent = self.fallback.next_agent(agent_run, answered=answered)
+        return replace(self, agent=agent) if agent else None
 
-    def _prepare(self) -> str:
-        """Give the agent its earlier work, less what it may not change. Returns the files as it finds them."""
-        worker, project, ref = self._worker, self._project, self._hold.ref
-        worker.check_in()
-        worker.step("prepare")
-        if not self.work.is_empty:
-            fresh = replace(self.work, commit=self.work.base)
-            self.work = project.store.amend(fresh, self._run.policy.keepable(self.work))
-        worker.clone.reset(self.work.commit, head=self.work.base)
-        needed = [each for each in project.components.with_dependencies([ref.component]) if each.setup]
-        for component in needed:
-            setup = worker.gates.run(worker.clone.lend(), component, "setup", component.setup)
+
+@dataclass(frozen=True)
+class Prepared:
+    """This is a clone that is ready for the agent."""
+
+    work: Work
+    files: str
+    """This tree has the files as the agent finds them, with all that `setup` wrote."""
+
+
+class Coder:
+    """This has the coding agent work on one claimed task, in its worker's clone."""
+
+    def __init__(
+        self,
+        project: Project,
+        worker: Worker,
+        claim: HeldClaim,
+        caller: AgentCaller,
+        policy: Policy,
+        baseline: Baseline,
+        instructions: str,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._project = project
+        self._worker = worker
+        self._claim = claim
+        self._caller = caller
+        self._policy = policy
+        self._baseline = baseline
+        self._instructions = instructions
+        self._warn = warn
+
+    def show_attempt(self) -> None:
+        """Have the worker's progress say which attempt this is."""
+        self._worker.progress.begin_attempt(self._claim.task.attempts, self._project.settings.limits.max_retries)
+
+    def attempt(self, agent: AgentSpec, feedback: str) -> Attempt:
+        """Begin the attempt that the claim has just counted."""
+        claim = self._claim
+        limits = self._project.settings.limits
+        progress = self._worker.progress
+        self.show_attempt()
+        chain = self._project.agent_selector.for_task(claim.ref.component, claim.task, claim.task.attempts)
+        return Attempt(agent, feedback, Fallback(chain, claim, self._caller, progress, limits.busy_wait, self._warn))
+
+    def prepare(self, work: Work) -> Prepared:
+        """Give the clone the work so far, less what the agent may not change, and run `setup` there."""
+        claim = self._claim
+        clone = self._worker.clone
+        claim.cancellation.check()
+        self._worker.progress.step("prepare")
+        if not work.is_empty:
+            work = self._project.store.amend(replace(work, commit=work.base), self._policy.keepable(work))
+        clone.reset(work.commit, head=work.base)
+        components = self._project.components.with_dependencies([claim.ref.component])
+        to_set_up = [component for component in components if component.setup]
+        gates = self._worker.gates(claim.cancellation)
+        for component in to_set_up:
+            setup = gates.run(clone.path, component, "setup", component.setup)
             # In a repair, or when its own work broke the set-up, mending that is the agent's job.
-            if not setup.ok and self.work.is_empty and not self._hold.task.repair:
+            if not setup.ok and work.is_empty and not claim.task.repair:
                 raise unusable(setup)
-        return worker.clone.snapshot() if needed else self.work.commit
+        return Prepared(work, clone.snapshot() if to_set_up else work.commit)
 
-    def _run_agent(self, choice: AgentSpec, before: str) -> tuple[AgentRun, bool]:
-        worker, hold, run = self._worker, self._hold, self._run
-        prompt = prompts.for_development(self._project, self._instructions, hold.ref, hold.task, self.work)
-        in_clone = InClone(place=worker.place, before=before)
-        hold.note(self.work, in_clone=in_clone)
-        agent = hold.ledger.open(hold.task.attempts, choice, self._lineup, "attempt")
+    def run_agent(self, attempt: Attempt, prepared: Prepared) -> AgentRun:
+        """Run the agent to its end. From here until the snapshot, the recovery record points to the clone."""
+        claim = self._claim
+        task = claim.task.but(feedback=attempt.feedback)
+        prompt = prompts.for_development(self._project, self._instructions, claim.ref, task, prepared.work)
+        in_clone = InClone(place=self._worker.folder, before=prepared.files)
+        claim.notes.note(prepared.work, in_clone=in_clone)
+        agent_run = claim.ledger.open("attempt", task.attempts, attempt.agent, attempt.fallback.chain)
+        call = AgentCall(attempt.agent, prompt, "develop", claim.variables())
+        self._caller.call(self._worker, call, agent_run, claim.cancellation)
+        if not agent_run.fault:
+            check_space(self._worker.clone.path, agent_run.complaints)
+            claim.notes.note(prepared.work, in_clone=in_clone, finished=not agent_run.was_silent)
+        return agent_run
+
+    def snapshot(self, attempt: Attempt, prepared: Prepared, agent_run: AgentRun) -> tuple[Work, bool]:
+        """Return the work with the agent's edits, and whether the agent answered at all."""
+        snapshot = self._take_snapshot(prepared.work, prepared.files)
+        # To stand by one's earlier work is an answer too.
+        stands_by = bool(attempt.feedback) and not snapshot.work.is_empty and agent_run.exit_code == 0
+        answered = snapshot.has_news or not agent_run.was_silent
+        if stands_by and self._caller.may_be_silent(attempt.agent):
+            answered = True
+        self._claim.notes.try_to_note(snapshot.work, finished=answered and not agent_run.fault)
+        return snapshot.work, answered
+
+    def save_edits(self) -> None:
+        """Put what an agent that was cut short has left in the clone into the recovery record."""
+        record = self._claim.notes.latest
+        if record.in_clone is None:
+            return
         try:
-            worker.ask(choice, agent, prompt, hold.variables("develop"))
-            check_space(worker.clone.path, agent.complaints)
-            hold.note(self.work, in_clone=in_clone, finished=not agent.was_silent)
-        finally:
-            with meanwhile(worker.bench.tidy):
-                self.work, left_something = with_edits(
-                    self._project, worker.clone, self.work, before, run.observer.warn, run.baseline.by_products
-                )
-                hold.snapshot_taken(self.work)
-        return agent, left_something
+            snapshot = self._take_snapshot(record.work, record.in_clone.before)
+        except (NightcrewError, OSError) as error:
+            self._warn(f"What the agent had written for {record.ref} cannot be read. {error}")
+        else:
+            self._claim.notes.try_to_note(snapshot.work, finished=record.finished)
+
+    def _take_snapshot(self, work: Work, before: str) -> Snapshot:
+        task = self._claim.task
+        task_text = paragraphs(task.title, task.description, *task.acceptance_criteria, task.verify)
+        by_products = ByProducts(self._baseline.by_products, task_text)
+        return take_snapshot(self._project.store, self._worker.clone, work, before, self._warn, by_products)

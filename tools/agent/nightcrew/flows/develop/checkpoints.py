@@ -1,50 +1,82 @@
-"""Pushing finished work while it is judged, so that it outlives this machine."""
+"""A checkpoint is finished work that is pushed to a branch while it is judged, so that it outlives this machine."""
 
-import math
-import time
-from contextlib import suppress
+import logging
+import threading
+from contextvars import copy_context
 
-from nightcrew.config.forge import in_ci
 from nightcrew.errors import NightcrewError, TryLater
 from nightcrew.flows.develop.held_claim import HeldClaim
-from nightcrew.flows.develop.keeping import keep
-from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.develop.keeping import Keeper
+from nightcrew.flows.project import Project
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
+from nightcrew.store.store import Transaction
 
 # A CI runner's disk goes with it. A laptop's stays, so there a quick verdict saves the pushes.
-_LAPTOP_DELAY = 10
+_LAPTOP_DELAY_SECONDS = 10
+
+_log = logging.getLogger(__name__)
 
 
 class Checkpoints:
-    def __init__(self, run: RunContext, hold: HeldClaim) -> None:
-        self._run, self._hold = run, hold
-        self._work: Work | None = None
-        self._due = math.inf
-        self._branches = [hold.task.kept_branch] if hold.task.awaits_judge else []
+    """This makes the checkpoints of one task, on a thread of its own, so that a slow remote holds up no gate."""
 
-    def expect(self, work: Work | None) -> None:
-        """The work that is about to be judged, if any is."""
-        self._work = work if self._run.project.store.upstream.remote else None
-        self._due = time.monotonic() + (0 if in_ci(self._run.project.environment.variables) else _LAPTOP_DELAY)
+    def __init__(self, project: Project, claim: HeldClaim, keeper: Keeper) -> None:
+        self._store = project.store
+        self._delay = 0 if project.in_ci else _LAPTOP_DELAY_SECONDS
+        self._claim = claim
+        self._keeper = keeper
+        self._thread: threading.Thread | None = None
+        self._is_cancelled = threading.Event()
+        # The thread adds to these, and the worker reads them only after `finish`.
+        self._branches = [claim.task.kept_branch] if claim.task.awaits_judge else []
 
-    def make_if_due(self) -> None:
-        if not self._work or time.monotonic() < self._due:
+    def start(self, work: Work) -> None:
+        """Begin the checkpoint of work that is about to be judged, unless it needs none."""
+        # A branch does not record the agent's question, so a later run would take such work for finished.
+        if self._store.upstream.remote is None or self._claim.task.awaits_judge or work.is_blocked:
             return
-        hold, work, self._work = self._hold, self._work, None
-        if branch := keep(self._run, hold.ref, hold.task, work, only_pushed=True):
-            self._branches.append(branch)
-            with suppress(TryLater):
-                hold.transact(
-                    f"keep {hold.ref} while it is judged",
-                    lambda each: each.state.update(hold.ref, kept_branch=branch, awaits_judge=True),
-                    in_passing=True,
-                    patient=False,
-                )
+        self._is_cancelled.clear()
+        self._thread = threading.Thread(target=copy_context().run, args=(self._make, work))
+        self._thread.start()
 
-    def tidy(self) -> None:
-        """Once the task has been let go."""
-        with suppress(NightcrewError):
-            if spent := set(self._branches) - {self._hold.task.kept_branch}:
-                kept = KeptWork(self._run.project.store)
-                kept.delete(spent & kept.untouched())
+    def finish(self) -> None:
+        """Drop a checkpoint that is not due yet, or wait for one that is under way."""
+        self._is_cancelled.set()
+        if self._thread:
+            self._thread.join()
+            self._thread = None
+
+    def remove_spent(self) -> None:
+        """Delete the checkpoints that the task no longer points to, once its claim has ended."""
+        spent = set(self._branches) - {self._claim.task.kept_branch}
+        if not spent:
+            return
+        kept_work = KeptWork(self._store)
+        try:
+            kept_work.delete(spent & kept_work.untouched())
+        except NightcrewError as error:
+            _log.debug("Spent checkpoints are left for `nightcrew clean`: %s", error)
+
+    def _make(self, work: Work) -> None:
+        if self._is_cancelled.wait(self._delay):
+            return
+        try:
+            self._push(work)
+        except TryLater as error:
+            _log.debug("The checkpoint is not recorded: %s", error)
+        except Exception as error:
+            # The worker raises this at its next look at the cancellation.
+            self._claim.cancellation.cancel(error)
+
+    def _push(self, work: Work) -> None:
+        ref = self._claim.ref
+        branch = self._keeper.push(ref, self._claim.task, work)
+        if not branch:
+            return
+        self._branches.append(branch)
+
+        def record(transaction: Transaction) -> None:
+            transaction.state.update(ref, kept_branch=branch, awaits_judge=True)
+
+        self._claim.transact(f"keep {ref} while it is judged", record, renew_only_if_due=True, at_once=True)

@@ -1,162 +1,238 @@
-"""A worker's hold on a claimed task: its transactions, the renewal of its lease, and its memo."""
+"""A worker makes every change to the state through the claim that it holds. A thread of its own renews that claim."""
 
+import logging
+import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 from nightcrew.config.agent_selector import AgentSpec, FallbackChain
 from nightcrew.errors import NightcrewError
-from nightcrew.flows.develop.picker import Assignment
-from nightcrew.flows.runtime.context import RunContext
-from nightcrew.flows.runtime.spending import Ledger
-from nightcrew.model.claim import ClaimLost
-from nightcrew.model.schedule import takeable
+from nightcrew.flows.develop.choosing import Assignment
+from nightcrew.flows.develop.recovery_notes import RecoveryNotes
+from nightcrew.flows.project import Project
+from nightcrew.flows.runtime.spending import Ledger, Meter, count_agent_run
+from nightcrew.model.claim import ClaimLost, remove_claim
+from nightcrew.model.evidence import Evidence
 from nightcrew.model.state import State
-from nightcrew.model.task import Status, TaskRef
+from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.work import Work
-from nightcrew.store.recovery import InClone, RecoveryRecord, RecoveryRecords
-from nightcrew.store.store import Transaction
+from nightcrew.store.batch import Batch
+from nightcrew.store.recovery import RecoveryRecords
+from nightcrew.store.store import Tip, Transaction
+from nightcrew.system.stopping import Cancellation
 
 T = TypeVar("T")
 
+# Between renewals the claim is looked at this often, so that no agent works on for nothing.
 _LOOK_SECONDS = 60
+
+_log = logging.getLogger(__name__)
 
 
 class HeldClaim:
-    def __init__(self, run: RunContext, claimed: Assignment) -> None:
-        self._run, self.claim, self.ref = run, claimed.claim, claimed.claim.ref
-        self.task = claimed.task
-        """As of the last transaction."""
-        self.choice = claimed.choice
-        """The agent that is paid for."""
-        self.ledger = Ledger(run, *self.ref)
-        self.has_lock = run.project.components[self.ref.component].shared
-        self.patience = run.outage_timeout
-        self._memos = RecoveryRecords(run.project.repository)
-        self._memo: RecoveryRecord | None = None
-        self._half_life = run.limits.stale_after / 2
-        # By the wall clock, as leases are: the other one stands still while a laptop sleeps.
-        self._renewed = self._looked = time.time()
+    """This is one worker's claim on one task. The worker, the renewal and the checkpoint take turns at its lock."""
+
+    def __init__(
+        self,
+        project: Project,
+        assignment: Assignment,
+        meter: Meter,
+        batch: Batch,
+        run_cancellation: Cancellation,
+        warn: Callable[[str], None],
+    ) -> None:
+        limits = project.settings.limits
+        earlier = assignment.earlier
+        self.ref = assignment.ref
+        self.task = assignment.task
+        """This is the task as the state last showed it. Only this class sets it."""
+        self.cancellation = Cancellation(run_cancellation)
+        """This ends the agent or the gate that is running when the claim is lost, or the run must stop."""
+        self.ledger = Ledger(meter, limits.quota_pause, self.ref.component, self.ref.id)
+        work = earlier.finished or earlier.begun or Work.empty(assignment.base)
+        records = RecoveryRecords(project.repository)
+        self.notes = RecoveryNotes(records, assignment.claim, self.ledger, work, finished=bool(earlier.finished))
+        self.has_global_lock = project.components[self.ref.component].shared
+        self._project = project
+        self._claim = assignment.claim
+        self._batch = batch
+        self._warn = warn
+        self._lock = threading.RLock()
+        self._has_ended = False
+        self._half_life = limits.stale_after / 2
+        # Leases go by the wall clock. The monotonic one stands still while a laptop sleeps.
+        self._renewed_at = time.time()
+
+    @property
+    def has_ended(self) -> bool:
+        """This is true once the task has been completed or released."""
+        return self._has_ended
+
+    def variables(self) -> dict[str, str]:
+        """Return the variables that tell an agent which task it has."""
+        return {
+            "NIGHTCREW_COMPONENT": self.ref.component,
+            "NIGHTCREW_TASK": self.ref.id,
+            "NIGHTCREW_ATTEMPT": str(self.task.attempts),
+        }
+
+    def task_at(self, tip: Tip) -> Task:
+        """Return the task as it is at a tip, where a person may have edited it. This raises if the claim is lost."""
+        return self._claim.task(self._project.store.state(tip))
+
+    # The worker's transactions
+
+    def count_agent_run(self, chain: FallbackChain) -> AgentSpec:
+        """Count another agent run in the same attempt, and return the agent that may start."""
+
+        def count(transaction: Transaction) -> AgentSpec:
+            return count_agent_run(self._project, transaction.state, self.ref.component, chain)
+
+        return self.transact(f"start an agent for {self.ref}", count)
+
+    def count_attempt(self, reason: str, feedback: str) -> AgentSpec:
+        """Record why the last attempt did not land, count the next one, and return the agent that may start."""
+
+        def count(transaction: Transaction) -> AgentSpec:
+            state = transaction.state
+            state.update(self.ref, reason=reason, feedback=feedback)
+            self._claim.count_attempt(state)
+            task = state[self.ref]
+            chain = self._project.agent_selector.for_task(self.ref.component, task, task.attempts)
+            return count_agent_run(self._project, state, self.ref.component, chain)
+
+        return self.transact(f"try {self.ref} again", count)
+
+    def take_global_lock(self) -> TaskRef | None:
+        """Take the global lock. If another task is ahead, keep a place in the queue and return that task."""
+        ahead = self.transact(
+            f"lock for {self.ref}", lambda transaction: self._claim.lock(transaction.state), renew_only_if_due=True
+        )
+        self.has_global_lock = ahead is None
+        return ahead
+
+    def complete_in(self, transaction: Transaction, evidence: Evidence, note: str) -> None:
+        """Complete the task, as part of a transaction that was started with `transact`."""
+        self._claim.complete(transaction.state, evidence, note)
+
+    def release(self, status: Status, *, refund: bool = False, at_once: bool = False, **changes: Any) -> None:
+        """End the claim, and leave the task with this status."""
+
+        def release(transaction: Transaction) -> None:
+            if refund:
+                self._claim.refund_attempt(transaction.state)
+            self._claim.release(transaction.state, status, **changes)
+
+        self.transact(f"leave {self.ref} {status}", release, at_once=at_once, batched=True)
+
+    def give_up(self) -> State:
+        """End a claim that was lost, and return the state. The task is left alone, but what was spent still counts."""
+        with self._lock:
+            self._has_ended = True
+            self.notes.forget()
+            unwritten = self.ledger.unwritten()
+
+            def give_up(transaction: Transaction) -> State:
+                unwritten.write(transaction.state)
+                if self._claim.is_mine(transaction.state):
+                    remove_claim(transaction.state, self.ref)
+                return transaction.state
+
+            state = self._project.store.transact(f"let go of {self.ref}", give_up)
+            self.ledger.confirm(unwritten, state)
+            return state
 
     def transact(
         self,
         subject: str,
         change: Callable[[Transaction], T],
         *,
-        in_passing: bool = False,
-        patient: bool = True,
+        renew_only_if_due: bool = False,
+        at_once: bool = False,
         batched: bool = False,
+        before_push: Callable[[T], None] | None = None,
     ) -> T:
-        """`in_passing` writes nothing unless there is a need. `patient` waits for a remote that is down."""
-        now = time.time()
-        renew = not in_passing or now - self._renewed >= self._half_life
+        """Apply a change if the claim still holds, and else raise `ClaimLost`.
 
-        def checked(transaction: Transaction) -> tuple[T, State]:
-            (self.claim.renew if renew else self.claim.task)(transaction.state)
-            self.ledger.write(transaction.state)
-            return change(transaction), transaction.state
+        The same push renews the claim, and records what agents have spent. `at_once` does not wait for a remote
+        that is down. A `batched` change may share its push with those of other workers.
+        """
+        with self._lock:
+            started = time.time()
+            renews = self._is_due() or not renew_only_if_due
+            unwritten = self.ledger.unwritten()
 
-        store = self._run.batch if batched else self._run.project.store
-        result, state = store.transact(subject, checked, patience=self.patience if patient else 0)
-        self.task, self._renewed = state[self.ref], now if renew else self._renewed
-        self.ledger.written(state)
-        if not self.claim.is_mine(state):
-            self._forget()
-        elif self._memo and self._memo.usage:
-            self._amend_memo()
-        return result
+            def apply(transaction: Transaction) -> tuple[T, State]:
+                self._claim.task(transaction.state)
+                if renews:
+                    self._claim.renew(transaction.state)
+                unwritten.write(transaction.state)
+                result = change(transaction)
+                return result, transaction.state
 
-    def look_if_due(self) -> None:
-        """Renew at half-life. Meanwhile, see that the claim holds, so that no agent works on for nothing."""
-        now = time.time()
-        due = now - self._renewed >= self._half_life
-        if now - self._looked < (min(_LOOK_SECONDS, self._half_life / 5) if due else _LOOK_SECONDS):
-            return
+            retry_for = 0 if at_once else self._project.outage_timeout
+            if batched:
+                result, state = self._batch.transact(subject, apply, retry_for=retry_for)
+            else:
+                hook = (lambda outcome: before_push(outcome[0])) if before_push else None
+                result, state = self._project.store.transact(subject, apply, retry_for=retry_for, before_push=hook)
+
+            self.task = state[self.ref]
+            if renews:
+                self._renewed_at = started
+            self.ledger.confirm(unwritten, state)
+            if self._claim.is_mine(state):
+                self.notes.drop_written_usage()
+            else:
+                self._has_ended = True
+                self.notes.forget()
+            return result
+
+    # The renewal
+
+    @contextmanager
+    def renewed_in_background(self) -> Iterator[None]:
+        """Keep the claim alive while the block lasts. A slow remote then holds up no agent and no gate."""
+        is_done = threading.Event()
+        thread = threading.Thread(target=copy_context().run, args=(self._renew_until, is_done))
+        thread.start()
         try:
-            self.transact(f"renew {self.ref}", lambda _: None, in_passing=True, patient=False)
-        except ClaimLost:
-            raise
-        except NightcrewError as error:
-            # The agent is paid for, and what it makes can land later.
-            if due:
-                self._run.observer.warn(f"The claim on {self.ref} could not be renewed. {error}")
-        self._looked = time.time()
+            yield
+        finally:
+            is_done.set()
+            thread.join()
 
-    def lock(self) -> TaskRef | None:
-        """Take the global lock, or keep a place in its queue. Returns the task to wait for."""
-        ahead = self.transact(f"lock for {self.ref}", lambda each: self.claim.lock(each.state), in_passing=True)
-        self.has_lock = ahead is None
-        return ahead
+    def _renew_until(self, is_done: threading.Event) -> None:
+        retry_seconds = min(_LOOK_SECONDS, self._half_life / 5)
+        looked_at = time.time()
+        try:
+            while not is_done.wait(min(retry_seconds, 1)):
+                pause_seconds = retry_seconds if self._is_due() else _LOOK_SECONDS
+                if time.time() - looked_at >= pause_seconds:
+                    self._look()
+                    looked_at = time.time()
+        except Exception as error:
+            # The worker raises this at its next look at the cancellation.
+            self.cancellation.cancel(error)
 
-    def variables(self, role: str) -> dict[str, str]:
-        about = {"ROLE": role, "COMPONENT": self.ref.component, "TASK": self.ref.id, "ATTEMPT": str(self.task.attempts)}
-        return {f"NIGHTCREW_{name}": value for name, value in about.items()}
+    def _look(self) -> None:
+        """See that the claim still holds, and renew it if it is past half its term."""
+        with self._lock:
+            if self._has_ended:
+                return
+            try:
+                self.transact(f"renew {self.ref}", lambda _: None, renew_only_if_due=True, at_once=True)
+            except ClaimLost:
+                raise
+            except NightcrewError as error:
+                # The agent is paid for, and what it makes can land later.
+                if self._is_due():
+                    self._warn(f"The claim on {self.ref} could not be renewed. {error}")
+                else:
+                    _log.debug("The claim on %s could not be looked at: %s", self.ref, error)
 
-    def pay(self, lineup: FallbackChain) -> AgentSpec:
-        """For another agent run in the same attempt."""
-        agents, component = self._run.agents, self.ref.component
-        return self.transact(f"start an agent for {self.ref}", lambda each: agents.pay(each.state, component, lineup))
-
-    def start_again(self, **changes: Any) -> None:
-        """Pay for another attempt."""
-
-        def start(transaction: Transaction) -> AgentSpec:
-            state = transaction.state
-            state.update(self.ref, **changes)
-            self.claim.charge(state)
-            lineup = self._run.project.agent_selector.for_task(
-                self.ref.component, state[self.ref], state[self.ref].attempts
-            )
-            return self._run.agents.pay(state, self.ref.component, lineup)
-
-        self.choice = self.transact(f"try {self.ref} again", start)
-        self._amend_memo(finished=False)
-
-    def release(self, status: Status, *, refund: bool = False, **changes: Any) -> None:
-        def release(transaction: Transaction) -> None:
-            if refund:
-                self.claim.refund(transaction.state)
-            self.claim.release(transaction.state, status, **changes)
-
-        self.transact(f"leave {self.ref} {status}", release, batched=True)
-
-    def drop(self) -> None:
-        """For a claim that was lost. What was spent still counts."""
-
-        def drop(transaction: Transaction) -> State:
-            self.ledger.write(transaction.state)
-            self.claim.drop(transaction.state)
-            return transaction.state
-
-        self._forget()
-        self.ledger.written(state := self._run.project.store.transact(f"let go of {self.ref}", drop))
-        if self.ref in state and takeable(state[self.ref]):
-            self.task = self.task.but(status=state[self.ref].status)
-
-    def note(self, work: Work, *, finished: bool = False, in_clone: InClone | None = None) -> None:
-        token, usage = self.claim.claimant.token, self.ledger.unwritten
-        self._memo = RecoveryRecord(
-            ref=self.ref, token=token, work=work, finished=finished, in_clone=in_clone, usage=usage
-        )
-        self._memos.write(self._memo)
-
-    def snapshot_taken(self, work: Work) -> None:
-        self._amend_memo(work=work, in_clone=None)
-
-    def owe_refund(self) -> None:
-        with suppress(OSError):
-            self._memos.owe_refund(self.ref, self.claim.claimant.token)
-
-    def _amend_memo(self, **changes: Any) -> None:
-        if self._memo:
-            current = {"token": self.claim.claimant.token, "usage": self.ledger.unwritten}
-            self._memo = self._memo.model_copy(update=current | changes)
-            # On a full disk the memo before this one is good enough.
-            with suppress(OSError):
-                self._memos.write(self._memo)
-
-    def _forget(self) -> None:
-        if self._memo:
-            self._memos.forget(self.ref, self._memo.token)
-        self._memo = None
+    def _is_due(self) -> bool:
+        return time.time() - self._renewed_at >= self._half_life

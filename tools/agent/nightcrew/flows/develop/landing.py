@@ -1,97 +1,96 @@
-"""Putting checked work on the branch, or keeping work that cannot go there."""
+"""Landing puts checked work on the branch, in one push with its "completed". Only here is a verdict trusted or not."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, TypeVar
+import logging
+from typing import Any
 
 from nightcrew.errors import TryLater
+from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.held_claim import HeldClaim
+from nightcrew.flows.develop.picker import TaskPicker
+from nightcrew.flows.develop.rebasing import JudgeAgain
 from nightcrew.flows.project import Project
-from nightcrew.flows.runtime.context import RunContext
-from nightcrew.judge.verdict import Passed, Rejected
-from nightcrew.model import layout
-from nightcrew.model.claim import CONFLICT, NOTE_BYTES
+from nightcrew.flows.runtime.worker import Progress
+from nightcrew.judge.verdict import Passed
+from nightcrew.model.claim import NOTE_BYTES
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
-from nightcrew.model.text import head, listed
-from nightcrew.model.work import Work, landing_message
+from nightcrew.model.text import head
+from nightcrew.model.work import landing_message
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store, Transaction
-from nightcrew.system.git import merge
-from nightcrew.system.git.trees import Change
 
-T = TypeVar("T")
+_log = logging.getLogger(__name__)
 
 
-class Outdated(Exception):
-    """The tip or the task changed in a way that bears on the verdict."""
+class Lander:
+    """This lands the work on one claimed task."""
 
-    def __init__(self, tip: str, task: Task) -> None:
-        self.tip, self.task = tip, task
+    def __init__(self, project: Project, claim: HeldClaim, picker: TaskPicker, progress: Progress) -> None:
+        self._project = project
+        self._claim = claim
+        self._picker = picker
+        self._progress = progress
 
+    def land_and_claim_next(self, judged: Task, passed: Passed) -> Assignment | None:
+        """Land the work, or raise `JudgeAgain`. To save a push, claim and return the next task too, if that is easy."""
+        claim = self._claim
+        self._progress.step("land")
+        if self._project.settings.landing == "pull_request":
+            claim.release(Status.NEEDS_REVIEW, **proposal(self._project.store, claim.ref, judged, passed))
+            return None
 
-def land(run: RunContext, hold: HeldClaim, passed: Passed, also: Callable[[Transaction], T]) -> T:
-    """Push the code and its "completed" together, with whatever `also` adds to the transaction."""
+        with self._picker.chooser_for_landing() as chooser:
 
-    def complete(transaction: Transaction) -> T:
-        evidence = add_landing(run.project, transaction, hold.ref, hold.task, passed)
-        hold.claim.complete(transaction.state, evidence, passed.work.result.summary)
-        return also(transaction)
+            def land(transaction: Transaction) -> Assignment | None:
+                evidence = add_landing(self._project, transaction, claim.ref, judged, passed)
+                claim.complete_in(transaction, evidence, passed.work.result.summary)
+                return chooser.pick_with_landing(transaction) if chooser else None
 
-    return hold.transact(f"complete {hold.ref}", complete)
+            next_assignment = claim.transact(f"complete {claim.ref}", land, before_push=self._note_claim_in_flight)
+            self._picker.accept(next_assignment)
+        return next_assignment
+
+    def _note_claim_in_flight(self, assignment: Assignment | None) -> None:
+        try:
+            self._picker.note_claim_in_flight(assignment)
+        except OSError as error:
+            # The landing matters more than the refund that this note could bring.
+            _log.debug("The next claim is not noted on this machine: %s", error)
 
 
 def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged: Task, passed: Passed) -> Evidence:
-    """Have a transaction push the work, if its verdict still holds on the tip."""
-    tip, task = transaction.tip.code, transaction.state[ref]
-    beneath = (change.path for change in project.repository.changes(passed.work.base, tip))
-    terms_changed = (task.verify, task.may_change_tests) != (judged.verify, judged.may_change_tests)
-    if terms_changed or any(project.components.bears_on(path, passed.components) for path in beneath):
-        raise Outdated(tip, task)
+    """Have a transaction push the work, and return its evidence. Raise `JudgeAgain` unless the verdict still holds.
+
+    It holds if the task's checks are as they were, and nothing has landed since that bears on the gates that ran.
+    """
+    tip = transaction.tip.code
+    task = transaction.state[ref]
+    checks_changed = task.verify != judged.verify or task.may_change_tests != judged.may_change_tests
+    landed_since = project.repository.changes(passed.work.base, tip)
+    if checks_changed or any(project.components.bears_on(change.path, passed.components) for change in landed_since):
+        raise JudgeAgain("the tip moved")
     if not passed.work.is_empty:
-        transaction.landing = _commit(project.store, tip, ref, task, passed)
-    return passed.evidence.model_copy(update={"commit": transaction.landing or tip})
+        transaction.landing = _landing_commit(project.store, tip, ref, task, passed)
+    return passed.evidence.model_copy(update={"commit": transaction.code})
 
 
-def proposal(project: Project, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
-    """Push the work as a branch. Returns the changes to the task that record a pull request as owed."""
-    commit = _commit(project.store, passed.work.base, ref, task, passed)
-    branch, published = KeptWork(project.store).keep(ref, commit, push=True)
-    if not published:
-        raise TryLater(f"The branch {branch} could not be pushed. Try `git push origin {branch}` to see why.")
+def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
+    """Push the work as a branch, and return the changes to the task that record a pull request as owed."""
+    commit = _landing_commit(store, passed.work.base, ref, task, passed)
+    branch = KeptWork(store).keep(ref, commit, push=True)
+    if not branch.is_published:
+        advice = f"Try `git push origin {branch.name}` to see why."
+        raise TryLater(f"The branch {branch.name} could not be pushed.", advice=advice)
     return {
         "reason": "waits for its pull request to be opened",
         "feedback": "",
-        "kept_branch": branch,
-        "pull_request": PullRequest(branch=branch, note=head(passed.work.result.summary, NOTE_BYTES)),
+        "kept_branch": branch.name,
+        "pull_request": PullRequest(branch=branch.name, note=head(passed.work.result.summary, NOTE_BYTES)),
         "evidence": passed.evidence.model_copy(update={"commit": commit}),
     }
 
 
-def _commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed) -> str:
+def _landing_commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed) -> str:
     work = passed.work
-    files = store.repository.edits(work.base, work.commit)
-    return store.commit(parent, files, landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}))
-
-
-def catch_up(store: Store, work: Work, tip: str) -> Work | Rejected:
-    """Rebase, unless only state has changed."""
-    return rebase(store, work, tip) if _code_changes(store, work.base, tip) else work
-
-
-def _code_changes(store: Store, old: str, new: str) -> list[Change]:
-    return [change for change in store.repository.changes(old, new) if not layout.is_state(change.path)]
-
-
-def rebase(store: Store, work: Work, tip: str) -> Work | Rejected:
-    repository, theirs = store.repository, _code_changes(store, work.base, tip)
-    files, conflicts = merge.rebase(repository, repository.changes(work.base, work.commit), theirs)
-    moved = replace(work, base=tip, commit=store.commit(tip, files, "Work to be judged") if files else tip)
-    if not conflicts:
-        return moved
-    advice = (
-        f"{store.branch} has moved, and the change conflicts with it in: {listed(conflicts, 50)}.\n"
-        "Your files are now on top of the new tip. Text files hold conflict markers; for the others, `git diff` "
-        "shows your version against theirs. Resolve each conflict so that both changes keep working."
-    )
-    return Rejected(moved, CONFLICT, advice, final_status=Status.SKIPPED)
+    message = landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}, store.secrets)
+    return store.commit(parent, store.repository.edits(work.base, work.commit), message)

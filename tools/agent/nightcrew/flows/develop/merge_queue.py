@@ -1,137 +1,152 @@
-"""The merge queue at work: stacking a run's commits, and waiting for those ahead.
+"""The merge queue lets a run's workers judge at the same time, each on top of the work that will land before its own.
 
-It only saves time. Whether a verdict holds on the tip is decided again as the work lands.
+It only saves time. Whether a verdict holds on the tip is decided again as the work lands, in `landing.py`.
 """
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.flows.develop.landing import catch_up, rebase
-from nightcrew.flows.project import Project
-from nightcrew.flows.runtime.worker import Worker
+from nightcrew.flows.develop.rebasing import JudgeAgain, catch_up, rebase
+from nightcrew.flows.runtime.worker import Progress
 from nightcrew.judge.verdict import Passed, Rejected, Verdict
+from nightcrew.model.component import Components
 from nightcrew.model.fingerprint import affected_by
-from nightcrew.model.merge_queue import Candidate, MergeQueue
+from nightcrew.model.merge_queue import Candidate, LandingOrder
 from nightcrew.model.task import TaskRef
 from nightcrew.model.work import Work
+from nightcrew.store.store import Store
 from nightcrew.system.git.trees import Entry
-
-
-class Restack(Exception):
-    """The work must be judged again, on another stack."""
+from nightcrew.system.stopping import Cancellation
 
 
 @dataclass(frozen=True)
 class _Layer:
+    """This is one task's work, as others are stacked on it."""
+
     ref: TaskRef
     files: dict[str, Entry | None]
-    checked: list[str]
-    """The components whose gates judge it."""
+    judged_by: list[str]
+    """The gates of these components judge it."""
 
 
-class Stacks:
-    """Shared by a run's workers."""
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """This is one task's place in the queue."""
 
-    def __init__(self, project: Project) -> None:
-        self._project, self._store = project, project.store
-        self._queue, self._changed = MergeQueue[_Layer](), threading.Condition()
+    work: Work
+    """This is the work on top of all that is beneath it."""
+    cancellation: Cancellation
+    """This says to judge again as soon as something beneath will not land."""
+    progress: Progress
+    candidate: Candidate[_Layer]
+    is_stacked: bool
+
+
+class MergeQueue:
+    """The workers of a run share this. One condition guards it, and wakes those who wait."""
+
+    def __init__(self, store: Store, components: Components, *, is_used: bool) -> None:
+        """Where work lands by pull request, the queue is not used: each slot then stands alone."""
+        self._store = store
+        self._components = components
+        self._is_used = is_used
+        self._changed = threading.Condition()
+        self._order = LandingOrder[_Layer]()
+        self._slots: list[Slot] = []
 
     @contextmanager
-    def slot(self, worker: Worker, ref: TaskRef, work: Work) -> Iterator["Slot"]:
-        """`work` is on the tip. Where it is to land by itself, it joins the queue."""
+    def slot(self, ref: TaskRef, work: Work, cancellation: Cancellation, progress: Progress) -> Iterator[Slot]:
+        """Give work that rests on the tip a place behind the related work in the queue."""
+        slot, fits = self._join(ref, work, cancellation, progress)
+        try:
+            if not fits:
+                # Only a conflict with what has landed is the agent's to resolve.
+                self._wait_for_those_ahead(slot)
+                raise _queue_changed()
+            yield slot
+        except NeedsPerson:
+            # Gates that cannot run may be the fault of work beneath.
+            self._withdraw(slot)
+            self._wait_for_those_ahead(slot)
+            raise
+        finally:
+            self._withdraw(slot)
+            with self._changed:
+                self._slots.remove(slot)
+
+    def settle(self, slot: Slot, verdict: Verdict) -> Verdict:
+        """Wait until all that was beneath the work has landed, since only then does its verdict stand."""
+        if not isinstance(verdict, Passed):
+            self._withdraw(slot)
+        self._wait_for_those_ahead(slot)
+        if isinstance(verdict, Passed) or not slot.is_stacked:
+            return verdict
+        # What is kept, or goes back to the agent, must rest on the branch.
+        rebased = rebase(self._store, verdict.work, self._store.last_known_tip().code)
+        return rebased if isinstance(rebased, Rejected) else replace(verdict, work=rebased)
+
+    def note_landed(self, slot: Slot, passed: Passed) -> None:
+        """Let those above go on. If a gate rewrote the work, they were judged on something else, and start over."""
+        with self._changed:
+            if passed.work.commit == slot.work.commit and slot.candidate.fate == "queued":
+                self._order.land(slot.candidate)
+                self._changed.notify_all()
+
+    def _join(self, ref: TaskRef, work: Work, cancellation: Cancellation, progress: Progress) -> tuple[Slot, bool]:
+        """Return a new slot, and whether the work fits on top of what is beneath it."""
+        may_land = self._is_used and not work.is_empty and not work.is_blocked
         with self._changed:
             own = self._layer(ref, work)
-            queues = self._project.settings.landing == "push" and not (work.is_empty or work.result.blocked.strip())
-            beneath = self._queue.stack(lambda other: queues and self._related(own, other))
+            beneath = self._order.stack(lambda other: may_land and self._are_related(own, other))
             stacked = self._stacked(work, beneath)
-            candidate = self._queue.join(self._layer(ref, stacked or work), beneath)
-            if not (queues and stacked):
-                self._queue.withdraw(candidate)
-        slot = Slot(self, worker, candidate, stacked or work)
-        try:
-            if not stacked:
-                # Only a conflict with what has landed is the agent's to resolve.
-                slot.wait_for_those_ahead()
-                raise Restack
-            yield slot
-        finally:
-            slot.leave()
+            candidate = self._order.join(self._layer(ref, stacked or work), beneath)
+            if not (may_land and stacked):
+                self._order.withdraw(candidate)
+            slot = Slot(stacked or work, Cancellation(cancellation), progress, candidate, is_stacked=bool(beneath))
+            self._slots.append(slot)
+        return slot, stacked is not None
 
-    def land(self, candidate: Candidate[_Layer]) -> None:
+    def _withdraw(self, slot: Slot) -> None:
+        """Take work out that will not land, and have all above it judged again."""
         with self._changed:
-            self._queue.land(candidate)
+            self._order.withdraw(slot.candidate)
+            for other in self._slots:
+                if other.candidate.is_void:
+                    other.cancellation.cancel(_queue_changed(), urgent=False)
             self._changed.notify_all()
 
-    def withdraw(self, candidate: Candidate[_Layer]) -> None:
+    def _wait_for_those_ahead(self, slot: Slot) -> None:
         with self._changed:
-            self._queue.withdraw(candidate)
-            self._changed.notify_all()
-
-    def wait(self, candidate: Candidate[_Layer]) -> None:
-        """For a moment at most."""
-        with self._changed:
-            self._changed.wait_for(lambda: candidate.is_void or not candidate.ahead, 0.05)
+            while ahead := slot.candidate.ahead:
+                slot.cancellation.check()
+                slot.progress.waiting(f"wait behind {ahead[-1].content.ref}")
+                self._changed.wait(0.05)
 
     def _stacked(self, work: Work, beneath: list[Candidate[_Layer]]) -> Work | None:
-        base = self._store.known_tip.code
-        if files := {path: entry for each in beneath for path, entry in each.content.files.items()}:
+        """Return the work on top of the tip and of those beneath it, or None if it conflicts with them."""
+        base = self._store.last_known_tip().code
+        files: dict[str, Entry | None] = {}
+        for candidate in beneath:
+            files |= candidate.content.files
+        if files:
             base = self._store.commit(base, files, "Work that is ahead in the queue")
         stacked = catch_up(self._store, work, base)
         return None if isinstance(stacked, Rejected) else stacked
 
     def _layer(self, ref: TaskRef, work: Work) -> _Layer:
-        components = self._project.components
         files = self._store.repository.edits(work.base, work.commit)
-        return _Layer(ref, files, [each.name for each in affected_by(files, components, components[ref.component])])
+        affected = affected_by(files, self._components, self._components[ref.component])
+        return _Layer(ref, files, [component.name for component in affected])
 
-    def _related(self, one: _Layer, other: _Layer) -> bool:
-        pairs = ((one, other), (other, one))
-        return any(self._project.components.bears_on(path, b.checked) for a, b in pairs for path in a.files)
+    def _are_related(self, one: _Layer, other: _Layer) -> bool:
+        return self._bears_on(one, other) or self._bears_on(other, one)
+
+    def _bears_on(self, changing: _Layer, judged: _Layer) -> bool:
+        return any(self._components.bears_on(path, judged.judged_by) for path in changing.files)
 
 
-class Slot:
-    def __init__(self, stacks: Stacks, worker: Worker, candidate: Candidate[_Layer], work: Work) -> None:
-        self._stacks, self._worker, self._candidate, self._work = stacks, worker, candidate, work
-
-    def decide(self, judge: Callable[[Work], Verdict]) -> Verdict:
-        """A verdict that stands, since all that was beneath the work has landed."""
-        stacked = bool(self._candidate.beneath)
-        try:
-            verdict = judge(self._work)
-        except NeedsPerson:
-            # Gates that cannot run may be the fault of work beneath.
-            self.leave()
-            self.wait_for_those_ahead()
-            raise
-        if not isinstance(verdict, Passed):
-            self.leave()
-        self.wait_for_those_ahead()
-        if isinstance(verdict, Passed) or not stacked:
-            return verdict
-        # What is kept, or goes back to the agent, must rest on the branch.
-        store = self._worker.run.project.store
-        moved = rebase(store, verdict.work, store.known_tip.code)
-        return moved if isinstance(moved, Rejected) else replace(verdict, work=moved)
-
-    def check(self) -> None:
-        if self._candidate.is_void:
-            raise Restack
-
-    def wait_for_those_ahead(self) -> None:
-        while ahead := self._candidate.ahead:
-            self.check()
-            if self._worker.activity.step != (step := f"wait behind {ahead[-1].content.ref}"):
-                self._worker.step(step)
-            self._worker.check_in()
-            self._stacks.wait(self._candidate)
-
-    def landed(self, passed: Passed) -> None:
-        """If a gate rewrote the work, those above it were judged on something else."""
-        if passed.work.commit == self._work.commit:
-            self._stacks.land(self._candidate)
-
-    def leave(self) -> None:
-        self._stacks.withdraw(self._candidate)
+def _queue_changed() -> JudgeAgain:
+    return JudgeAgain("the queue changed", lost_work_beneath=True)

@@ -1,90 +1,122 @@
-"""A fresh agent reads work that has passed the gates. It can only hold work back."""
+"""The reviewer is a fresh agent that reads work which has passed the gates. It can only hold work back."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.flows.develop.held_claim import HeldClaim
+from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
-from nightcrew.flows.runtime.agent_call import call_with_fallback
+from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed
 from nightcrew.model import reading
 from nightcrew.model.review import Answer, Review
-from nightcrew.model.task import Status
+from nightcrew.model.task import Status, Task
 from nightcrew.model.text import bullets, listed, one_line
+from nightcrew.model.work import Work
 from nightcrew.system.git.checkout import ANSWERS
 
-_NAME = f"{ANSWERS}/review.json"
+_ANSWER_FILE = "review.json"
 _TRIES = 2
 
 
 class Reviewer:
-    def __init__(self, worker: Worker, hold: HeldClaim) -> None:
-        self._worker, self._hold, self._project = worker, hold, worker.run.project
-        self._lineup = self._project.agent_selector.for_review()
-        self._accepted_by, self._accepted = "", list[str]()
+    """This asks the reviewer about one claimed task, and remembers its acceptance while the work is only rebased."""
+
+    def __init__(
+        self, project: Project, worker: Worker, claim: HeldClaim, caller: AgentCaller, warn: Callable[[str], None]
+    ) -> None:
+        self._project = project
+        self._worker = worker
+        self._claim = claim
+        self._caller = caller
+        self._warn = warn
+        self._chain = project.agent_selector.for_review()
+        self._accepted_criteria: list[str] = []
+        self._accepted_by = ""
+
+    @property
+    def is_configured(self) -> bool:
+        """This is true if the config has a `[review]` table."""
+        return bool(self._chain)
 
     def forget(self) -> None:
-        """For new work, or work that loses what it was read with. What was only rebased is not read again."""
-        self._accepted = []
+        """Have the work read again, since it will change, or has lost what it was read with."""
+        self._accepted_criteria = []
 
-    def on(self, passed: Passed) -> Passed | Doubted | Parked:
-        if not self._lineup:
-            return passed
-        criteria = self._hold.task.acceptance_criteria or [self._hold.task.title]
-        if criteria != self._accepted:
-            answers = self._answers(passed, criteria)
-            if isinstance(answers, str):
-                return Parked(
-                    passed.work, Status.NEEDS_REVIEW, f"the reviewer gave no valid answer: {one_line(answers, 500)}"
-                )
-            if unmet := [each for each in answers if not each.met]:
-                return _doubted(passed, criteria, unmet)
-            self._accepted = criteria
+    def review(self, task: Task, passed: Passed) -> Passed | Doubted | Parked:
+        """Return the verdict once the reviewer has answered for each acceptance criterion."""
+        criteria = task.acceptance_criteria or [task.title]
+        if criteria != self._accepted_criteria:
+            try:
+                reviewer, answers = self._valid_answers(task, criteria, passed.work)
+            except reading.BadFile as error:
+                reason = f"the reviewer gave no valid answer: {one_line(str(error), 500)}"
+                return Parked(passed.work, Status.NEEDS_REVIEW, reason)
+            unmet = [answer for answer in answers if not answer.met]
+            if unmet:
+                return _doubted(passed.work, criteria, unmet)
+            self._accepted_criteria = criteria
+            self._accepted_by = reviewer
         return replace(passed, evidence=passed.evidence.model_copy(update={"reviewed_by": self._accepted_by}))
 
-    def _answers(self, passed: Passed, criteria: list[str]) -> list[Answer] | str:
-        """Or what was wrong with its last one."""
+    def _valid_answers(self, task: Task, criteria: list[str], work: Work) -> tuple[str, list[Answer]]:
+        """Return the reviewer's name and answers. An invalid answer is sent back once, and the next one raises."""
         errors = ""
-        for _ in range(_TRIES):
-            prompt = prompts.for_review(self._project, self._hold.ref, self._hold.task, criteria, passed.work, errors)
+        tries_left = _TRIES
+        while True:
+            prompt = prompts.for_review(self._project, self._claim.ref, task, criteria, work, errors)
+            reviewer, data = self._call_with_fallback(prompt, work)
             try:
-                return _read(self._ask(passed, prompt), len(criteria))
+                return reviewer, _read_answers(data, len(criteria))
             except reading.BadFile as error:
                 errors = str(error)
-                self._worker.run.observer.warn(f"The reviewer's answer on {self._hold.ref} is invalid. {errors}")
-        return errors
+                self._warn(f"The reviewer's answer on {self._claim.ref} is invalid. {errors}")
+                tries_left -= 1
+                if tries_left == 0:
+                    raise
 
-    def _ask(self, passed: Passed, prompt: str) -> bytes | None:
-        worker, hold = self._worker, self._hold
+    def _call_with_fallback(self, prompt: str, work: Work) -> tuple[str, bytes | None]:
+        """Return the name of the agent that got to work, and the file that it answered in."""
+        claim = self._claim
+        worker = self._worker
+        busy_wait = self._project.settings.limits.busy_wait
+        fallback = Fallback(self._chain, claim, self._caller, worker.progress, busy_wait, self._warn)
+        agent: AgentSpec | None = claim.count_agent_run(self._chain)
+        while agent:
+            worker.clone.reset(work.commit, head=work.base)
+            agent_run = claim.ledger.open("review", claim.task.attempts, agent, self._chain)
+            call = AgentCall(agent, prompt, "review", claim.variables())
+            self._caller.call(worker, call, agent_run, claim.cancellation)
+            data = worker.clone.answer(_ANSWER_FILE, reading.MAX_BYTES + 1)
+            answered = data is not None or not agent_run.was_silent or self._caller.may_be_silent(agent)
+            agent = fallback.next_agent(agent_run, answered=answered)
+        return agent_run.name, data
 
-        def once(choice: AgentSpec) -> bytes | None:
-            worker.clone.reset(passed.work.commit, head=passed.work.base)
-            agent = hold.ledger.open(hold.task.attempts, choice, self._lineup, "review")
-            worker.ask(choice, agent, prompt, hold.variables("review"))
-            self._accepted_by, answer = choice.name, worker.clone.answer("review.json", reading.MAX_BYTES + 1)
-            if answer is None and agent.was_silent and not worker.run.agents[choice].may_be_silent:
-                worker.excuse_silence(agent)
-            return answer
 
-        return call_with_fallback(worker, self._lineup, hold.pay(self._lineup), once, hold.pay)
-
-
-def _read(data: bytes | None, count: int) -> list[Answer]:
+def _read_answers(data: bytes | None, count: int) -> list[Answer]:
+    name = f"{ANSWERS}/{_ANSWER_FILE}"
     if data is None:
-        raise reading.BadFile(_NAME, "it was not written.")
-    answers = reading.parse(Review, _NAME, data).criteria
-    if sorted(each.number for each in answers) != list(range(1, count + 1)):
-        raise reading.BadFile(_NAME, f"it must answer each number from 1 to {count} exactly once.")
+        raise reading.BadFile(name, "it was not written.")
+    answers = reading.parse(Review, name, data).criteria
+    if sorted(answer.number for answer in answers) != list(range(1, count + 1)):
+        raise reading.BadFile(name, f"it must answer each number from 1 to {count} exactly once.")
     return answers
 
 
-def _doubted(passed: Passed, criteria: list[str], unmet: list[Answer]) -> Doubted:
-    named = (one_line(criteria[each.number - 1], 100) for each in unmet)
-    lines = (f"{one_line(criteria[each.number - 1], 500)}: {one_line(each.reason, 2000)}" for each in unmet)
-    advice = (
-        "The checks pass, but a reviewer finds these criteria unmet. Meet them. If the reviewer is wrong, leave your "
-        "change as it is and say why in `summary`: a person will then decide."
+def _doubted(work: Work, criteria: list[str], unmet: list[Answer]) -> Doubted:
+    names = []
+    explanations = []
+    for answer in unmet:
+        criterion = criteria[answer.number - 1]
+        names.append(one_line(criterion, 100))
+        explanations.append(f"{one_line(criterion, 500)}: {one_line(answer.reason, 2000)}")
+    return Doubted(
+        work,
+        kind=f"criteria {sorted(answer.number for answer in unmet)}",
+        reason=f"the reviewer finds unmet: {listed(names, 3)}",
+        detail=bullets(explanations, 30),
+        advice="The checks pass, but a reviewer finds these criteria unmet. Meet them. If the reviewer is wrong, "
+        "leave your change as it is and say why in `summary`: a person will then decide.",
     )
-    about = f"criteria {sorted(each.number for each in unmet)}"
-    return Doubted(passed.work, about, f"the reviewer finds unmet: {listed(named, 3)}", bullets(lines, 30), advice)

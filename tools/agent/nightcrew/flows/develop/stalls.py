@@ -1,30 +1,29 @@
-"""Components whose base is red in a way that no work can be judged against."""
+"""A task stalls when its base is red in a way that no work can be judged against."""
 
-from nightcrew.flows.project import Project
+from collections.abc import Mapping
+
 from nightcrew.judge.verdict import Stalled
+from nightcrew.model.component import Components
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
+from nightcrew.system.git.repository import Repository
 
 
-class Stalls:
-    """One run's. The next finds a stall again for free, since it takes unjudged work first."""
+def stall_obstacles(
+    stalls: Mapping[TaskRef, Stalled], repository: Repository, components: Components, state: State, code: str
+) -> dict[TaskRef, str]:
+    """Return the tasks that are not worth taking on the commit `code`, each with the reason.
 
-    def __init__(self, project: Project) -> None:
-        self._repository, self._components = project.repository, project.components
-        self._found: dict[TaskRef, Stalled] = {}
-
-    def add(self, ref: TaskRef, stalled: Stalled) -> None:
-        self._found[ref] = stalled
-
-    def obstacles(self, state: State, tip: str) -> dict[TaskRef, str]:
-        """The tasks that are not worth taking at `tip`, and why."""
-        blocked: dict[TaskRef, str] = {}
-        for culprit, stalled in self._found.copy().items():
-            red = stalled.base.component
-            beneath = self._repository.changes(stalled.work.base, tip)
-            if any(self._components.bears_on(change.path, [red]) for change in beneath):
-                continue
-            judged_by_it = {each.name for each in self._components.with_dependencies([red])}
-            tasks = [ref for ref, task in state.tasks() if ref.component in judged_by_it and not task.repair]
-            blocked |= dict.fromkeys([culprit, *tasks], f"waits until {stalled.base.gate} of {red} is mended")
-        return blocked
+    Stalls are not stored. The next run finds one again for free, since it takes unjudged work first.
+    """
+    obstacles = {}
+    for stalled_ref, stalled in stalls.items():
+        red = stalled.base_run.component
+        changes_since = repository.changes(stalled.work.base, code)
+        if any(components.bears_on(change.path, [red]) for change in changes_since):
+            continue
+        judged_by_red = {component.name for component in components.with_dependencies([red])}
+        refs = [ref for ref, task in state.tasks() if ref.component in judged_by_red and not task.repair]
+        for ref in (stalled_ref, *refs):
+            obstacles[ref] = f"waits until {stalled.base_run.gate} of {red} is mended"
+    return obstacles

@@ -1,93 +1,193 @@
-"""The workers of one run, a thread each. The main thread hears signals, and talks to the forge."""
+"""Each worker of a run is a thread that takes one task after another. The main thread hears signals, and reports."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from nightcrew.errors import Interrupted, NightcrewError, Paused, of_machine
-from nightcrew.flows.develop.merge_queue import Stacks
+from nightcrew.flows.develop.attempt import Coder
+from nightcrew.flows.develop.checkpoints import Checkpoints
+from nightcrew.flows.develop.choosing import Assignment
+from nightcrew.flows.develop.held_claim import HeldClaim
+from nightcrew.flows.develop.judging import Judging
+from nightcrew.flows.develop.keeping import Keeper
+from nightcrew.flows.develop.landing import Lander
+from nightcrew.flows.develop.merge_queue import MergeQueue
 from nightcrew.flows.develop.picker import TaskPicker
+from nightcrew.flows.develop.preflight import Preflight
+from nightcrew.flows.develop.releasing import Releaser
+from nightcrew.flows.develop.results import Results
+from nightcrew.flows.develop.reviewer import Reviewer
 from nightcrew.flows.develop.task_run import TaskRun
-from nightcrew.flows.report.outcome import Stop, Summary
-from nightcrew.flows.runtime import prompts
+from nightcrew.flows.report.outcome import Stop
+from nightcrew.flows.runtime.agent_call import AgentCaller
 from nightcrew.flows.runtime.context import RunContext
-from nightcrew.flows.runtime.worker import Worker, start_worker
+from nightcrew.flows.runtime.liveness import Liveness
+from nightcrew.flows.runtime.worker import Waiter, Worker, start_worker
+from nightcrew.judge.baseline import Baseline
+from nightcrew.judge.policy import Policy
+from nightcrew.model.schedule import Schedule
+from nightcrew.model.task import TaskRef
+from nightcrew.store.batch import Batch
 
 
-class Crew:
+@dataclass(frozen=True)
+class RunOptions:
+    """This says how a run does its tasks."""
+
+    instructions: str
+    """Each coding agent's prompt starts with these."""
+    policy: Policy
+    resume: bool
+    """The agent carries on from kept work, and does not start over."""
+    wait: bool
+    """The run sleeps through a pause."""
+
+
+class Workers:
+    """This makes what the workers share, runs their threads, and puts together the parts that do one task."""
+
     def __init__(
-        self, run: RunContext, claims: TaskPicker, summary: Summary, instructions: str, *, waits: bool
+        self, context: RunContext, options: RunOptions, schedule: Schedule, liveness: Liveness, results: Results
     ) -> None:
-        self._run, self._claims, self._summary, self._instructions = run, claims, summary, instructions
-        self._waits, self._stacks = waits, Stacks(run.project)
-        self._news = threading.Event()
-        self._told, self._notified = "", 0
+        project = context.project
+        warn = context.observer.warn
+        self._context = context
+        self._options = options
+        self._results = results
+        self._caller = AgentCaller(project, warn)
+        self._baseline = Baseline(project.repository)
+        self._keeper = Keeper(project.store, options.policy, warn)
+        self._queue = MergeQueue(project.store, project.components, is_used=project.settings.landing == "push")
+        self._batch = Batch(project.store)
+        self.picker = TaskPicker(
+            project,
+            schedule,
+            liveness=liveness,
+            preflight=Preflight(project, self._caller.agents, self._baseline, context.clock, warn),
+            keeper=self._keeper,
+            meter=self._caller.meter,
+            clock=context.clock,
+            results=results,
+            resume=options.resume,
+        )
+        self._has_news = threading.Event()
+        self._pause_lock = threading.Lock()
+        self._announced_pause = ""
 
     def work(self, jobs: int) -> None:
-        follower = self._run.project.sync.follower
-        with follower.debounced(), ThreadPoolExecutor(jobs) as pool:
-            shifts = [pool.submit(self._shift) for _ in range(jobs)]
-            # The workers wait for git at first.
-            prompts.load_ahead()
-            while wait(shifts, timeout=0.1).not_done:
-                follower.follow_if_due()
-                if self._news.is_set():
-                    self._news.clear()
-                    self._notify()
-                    self._run.tracker.update_in_passing()
-        self._notify()
-        for shift in shifts:
-            shift.result()
+        """Run that many workers until no task is left, and meanwhile report what they finish."""
+        updater = self._context.project.store.checkout_updater
+        notified = 0
+        with updater.debounced(), ThreadPoolExecutor(jobs) as pool:
+            threads = [pool.submit(self._work_loop) for _ in range(jobs)]
+            while wait(threads, timeout=0.1).not_done:
+                updater.update_if_due()
+                if self._has_news.is_set():
+                    self._has_news.clear()
+                    notified = self._notify_from(notified)
+                    self._context.forge_sync.update_unless_down()
+        self._notify_from(notified)
+        for thread in threads:
+            # This raises what a thread did not expect.
+            thread.result()
 
-    def _notify(self) -> None:
-        news = self._summary.outcomes[self._notified :]
-        self._notified += len(news)
-        for outcome in (each for each in news if each.task.needs_person):
-            self._run.notifier.task_needs_person(outcome)
+    def _notify_from(self, first: int) -> int:
+        """Tell of the stuck tasks among the outcomes from this one on, and return where to go on next time."""
+        outcomes = self._results.outcomes
+        for outcome in outcomes[first:]:
+            if outcome.task.needs_person:
+                self._context.notifier.task_needs_person(outcome)
+        return len(outcomes)
 
-    def _shift(self) -> None:
+    def _work_loop(self) -> None:
+        """Be one worker, until no task is left or the run must stop."""
         try:
-            with start_worker(self._run) as worker:
-                while paused := self._take_tasks(worker):
-                    self._sleep_through(worker, paused)
+            with start_worker(self._context) as worker:
+                assignment = self._next_assignment(worker)
+                while assignment:
+                    assignment = self._do_task(worker, assignment) or self._next_assignment(worker)
+        except Paused as paused:
+            # Other workers may still find tasks whose agent is not paused.
+            self._results.stopped_by(paused)
         except (NightcrewError, Interrupted) as stop:
-            self._stop(stop)
+            self._stop_run(stop)
         except OSError as error:
-            self._stop(of_machine(error))
+            self._stop_run(of_machine(error))
         except BaseException:
-            self._claims.close()
+            self.picker.close()
             raise
 
-    def _take_tasks(self, worker: Worker) -> Paused | None:
-        """Until none is left, or a pause begins."""
-        claims, claimed = self._claims, None
-        try:
-            while claimed := claimed or claims.next(worker):
-                job = TaskRun(worker, claims, self._stacks, claimed, self._instructions)
-                try:
-                    job.do()
-                finally:
-                    self._summary.outcomes.append(job.outcome)
-                self._news.set()
-                claimed = job.following
-        except Paused as paused:
-            if claimed:
-                claims.take_again(claimed.claim.ref)
-            return paused
-        return None
+    def _do_task(self, worker: Worker, assignment: Assignment) -> Assignment | None:
+        """Do one task, and return the next one if its landing has claimed that."""
+        end = self._task_run(worker, assignment).run()
+        self._results.add(end.outcome)
+        self._has_news.set()
+        if end.stall:
+            self.picker.note_stall(assignment.ref, end.stall)
+        if isinstance(end.stop, Paused):
+            self._on_pause(assignment.ref, end.stop)
+        elif end.stop:
+            raise end.stop
+        return end.next_assignment
 
-    def _sleep_through(self, worker: Worker, paused: Paused) -> None:
-        seconds = (paused.until - datetime.now(UTC)).total_seconds() if paused.until else None
-        if not self._waits or self._run.seconds_left <= max(seconds or 0, 2):
+    def _task_run(self, worker: Worker, assignment: Assignment) -> TaskRun:
+        """Put together the parts that do one task."""
+        project = self._context.project
+        observer = self._context.observer
+        options = self._options
+        claim = HeldClaim(project, assignment, self._caller.meter, self._batch, self._context.clock, observer.warn)
+        coder = Coder(
+            project, worker, claim, self._caller, options.policy, self._baseline, options.instructions, observer.warn
+        )
+        reviewer = Reviewer(project, worker, claim, self._caller, observer.warn)
+        checkpoints = Checkpoints(project, claim, self._keeper)
+        return TaskRun(
+            assignment,
+            claim,
+            coder=coder,
+            judging=Judging(project, worker, claim, options.policy, self._baseline, self._queue, reviewer, checkpoints),
+            lander=Lander(project, claim, self.picker, worker.progress),
+            releaser=Releaser(project, assignment, claim, self._keeper, observer),
+            checkpoints=checkpoints,
+            progress=worker.progress,
+            observer=observer,
+        )
+
+    def _next_assignment(self, worker: Worker) -> Assignment | None:
+        """Claim the next task. With --wait, sleep through a pause that holds all of them back."""
+        waiter = worker.waiter(self._context.clock)
+        while True:
+            try:
+                return self.picker.next(worker)
+            except Paused as paused:
+                self._sleep_through(paused, waiter)
+
+    def _on_pause(self, ref: TaskRef, paused: Paused) -> None:
+        """Go on to other tasks after a pause has cut this one short."""
+        self.picker.note_cut_short(ref, take_again=self._options.wait)
+        if self._options.wait:
+            return
+        self._results.stopped_by(paused)
+        if paused.until and paused.until <= datetime.now(UTC):
+            # Such a pause holds no task back, so each would start an agent in vain.
+            self.picker.close()
+
+    def _sleep_through(self, paused: Paused, waiter: Waiter) -> None:
+        """Wait a while for a pause to end, or raise it if the run may not wait that long."""
+        seconds_left = self._context.clock.seconds_left
+        pause_seconds = (paused.until - datetime.now(UTC)).total_seconds() if paused.until else None
+        if not self._options.wait or seconds_left <= max(pause_seconds or 0, 2):
             raise paused
-        if self._told != (told := str(paused).partition(" `nightcrew")[0]):
-            self._told = told
-            self._run.observer.warn(f"{told} Waiting.")
-            self._news.set()
-        worker.idle("wait for the pause to end", min(seconds or self._run.seconds_left, self._run.seconds_left - 1))
+        with self._pause_lock:
+            if self._announced_pause != paused.problem:
+                self._announced_pause = paused.problem
+                self._context.observer.warn(f"{paused.problem} Waiting.")
+                self._has_news.set()
+        waiter.wait("wait for the pause to end", min(pause_seconds or seconds_left, seconds_left - 1))
 
-    def _stop(self, stop: Stop) -> None:
-        """The other workers finish the tasks that they have."""
-        self._claims.close()
-        if not (self._summary.stop and self._summary.stop.exit_code) or isinstance(stop, Interrupted):
-            self._summary.stop = stop
+    def _stop_run(self, stop: Stop) -> None:
+        """Let no worker take another task. The others finish those that they have."""
+        self.picker.close()
+        self._results.stopped_by(stop)

@@ -1,4 +1,4 @@
-"""Reading the planner's answer."""
+"""This module reads the planner's answer."""
 
 from typing import Any
 
@@ -16,18 +16,21 @@ _NAME = f"{ANSWERS}/plan.json"
 
 
 def read_plan(data: bytes | None) -> Plan:
+    """Return the plan in the planner's file, or raise `InvalidPlan` with all that is wrong with it."""
     if data is None:
         raise InvalidPlan([f"{_NAME} was not written. Write the plan to that file, not into your reply."])
     try:
         value = reading.json_of(_NAME, data)
     except reading.BadFile as error:
         raise InvalidPlan([str(error)]) from None
-    tasks = value.get("tasks") if isinstance(value, dict) else None
-    errors = [error for each in enumerate(tasks if isinstance(tasks, list) else []) for error in _tidy(*each)]
-    errors += [
-        f"{reading.place(list(error.absolute_path)) or _NAME}: {one_line(error.message)}"
-        for error in Draft202012Validator(schema("plan")).iter_errors(value)
-    ]
+    errors = []
+    for position, task in enumerate(_tasks_in(value)):
+        if isinstance(task, dict):
+            _forgive(task)
+            errors += _misspelt_keys(position, task)
+    for violation in Draft202012Validator(schema("plan")).iter_errors(value):
+        location = reading.json_path(list(violation.absolute_path)) or _NAME
+        errors.append(f"{location}: {one_line(violation.message)}")
     if errors:
         raise InvalidPlan(errors)
     try:
@@ -36,20 +39,38 @@ def read_plan(data: bytes | None) -> Plan:
         raise InvalidPlan([str(reading.invalid(_NAME, error))]) from None
 
 
-def _tidy(position: int, task: Any) -> list[str]:
-    """Forgive what has one meaning, so that it costs no agent run. Refuse a key that would be lost unnoticed."""
-    if not isinstance(task, dict):
-        return []
-    for key in [key for key, value in task.items() if value is None]:
-        del task[key]
+def _tasks_in(value: Any) -> list[Any]:
+    tasks = value.get("tasks") if isinstance(value, dict) else None
+    return tasks if isinstance(tasks, list) else []
+
+
+def _forgive(task: dict[str, Any]) -> None:
+    """Mend, in place, the slips that have only one meaning, so that they cost no agent run."""
+    for key, value in list(task.items()):
+        if value is None:
+            del task[key]
     if "priority" in task:
         task["priority"] = read_priority(task["priority"])
-    if "issue" in task and str(number := read_issue(task["issue"])).isdecimal():
-        task["issue"] = int(str(number))
-    if type(task.get("id")) is int:
-        task["id"] = str(task["id"])
+    if "issue" in task:
+        number = str(read_issue(task["issue"]))
+        if number.isdecimal():
+            task["issue"] = int(number)
+    if "id" in task:
+        task["id"] = _number_as_text(task["id"])
     if isinstance(task.get("dependencies"), list):
-        task["dependencies"] = [str(each) if type(each) is int else each for each in task["dependencies"]]
-    known = PlannedTask.model_fields
-    meant = {key: reading.meant(key, known) for key in task.keys() - known.keys()}
-    return [f"tasks[{position}]: the key {key} is called {name}." for key, name in sorted(meant.items()) if name]
+        task["dependencies"] = [_number_as_text(dependency) for dependency in task["dependencies"]]
+
+
+def _number_as_text(value: Any) -> Any:
+    # This is not isinstance, to which True is a number too.
+    return str(value) if type(value) is int else value
+
+
+def _misspelt_keys(position: int, task: dict[str, Any]) -> list[str]:
+    """Return an error for each key that is a slip for a known one, since its value would be lost unnoticed."""
+    errors = []
+    for key in sorted(task.keys() - PlannedTask.model_fields.keys()):
+        meant = reading.intended_key(key, PlannedTask.model_fields)
+        if meant:
+            errors.append(f"tasks[{position}]: the key {key} is called {meant}.")
+    return errors

@@ -1,4 +1,4 @@
-"""What a plan is made from."""
+"""A plan is made from backlog files, from open issues, or from a goal."""
 
 import hashlib
 import json
@@ -19,66 +19,84 @@ if TYPE_CHECKING:
     from nightcrew.forge.forge import Forge
 
 _LARGEST_BACKLOG = 2 * 2**20
+_CHECKLIST = layout.BACKLOG_FILES[0]
 
 
 @dataclass(frozen=True)
 class OpenIssues:
+    """These are the forge's open issues that matter to a plan."""
+
     labelled: list[Issue] = field(default_factory=list)
     passed_over: list[Issue] = field(default_factory=list)
-    """Maintainers' issues that lack the label. Those of strangers are not even held here."""
+    """These are maintainers' issues that lack the label. Those of strangers are not even held here."""
 
     @classmethod
     def on(cls, forge: "Forge") -> Self:
+        """Fetch them from the forge."""
         issues = forge.issues("open", labelled=False)
+        labelled = [issue for issue in issues if issue.is_labelled]
         unlabelled = [issue for issue in issues if not issue.is_labelled and not issue.marker]
-        return cls([issue for issue in issues if issue.is_labelled], forge.by_maintainers(unlabelled))
+        return cls(labelled, forge.by_maintainers(unlabelled))
 
     def to_plan(self, state: State, component: str, names: list[str]) -> list[Issue]:
+        """Return the issues that people filed for this component, or for none, and that have no task yet."""
         planned = state.tasks_by_issue()
-        theirs = (issue for issue in self.labelled if not issue.marker and issue.number not in planned)
-        return [issue for issue in theirs if issue.component(names) in ("", component)]
+        unplanned = [issue for issue in self.labelled if not issue.marker and issue.number not in planned]
+        return [issue for issue in unplanned if issue.component(names) in ("", component)]
 
 
 @dataclass(frozen=True)
 class PlanInputs:
+    """This is what the planner is given for one component, apart from issues."""
+
     component: Component
     instructions: str
     files: dict[str, str]
-    """The text of the backlog files, by path."""
+    """This has the text of the backlog files, by path."""
     goal: TaskRef | None = None
-    """To be planned in place of a backlog."""
+    """This goal is planned in place of a backlog."""
+
+    def backlog(self, state: State) -> Backlog:
+        """Return the checklist's items, each with the tasks that it has already."""
+        if self.goal:
+            return Backlog([], [])
+        is_at_root = any(path.casefold() == _CHECKLIST for path in self.files)
+        return match(self._items, state, self.component.name, shared=is_at_root)
+
+    def digest(self, state: State) -> str:
+        """Return a digest that changes when there is news for the planner.
+
+        Spacing is no news, and neither is a task that lands. A task that gets stuck is.
+        """
+        tasks = state.of(self.component.name).tasks.values()
+        stuck = [task.id for task in tasks if task.needs_person and not task.pull_request]
+        words = [text.split() for text in (self.instructions, *self.files.values())]
+        return hashlib.sha256(json.dumps([words, stuck]).encode()).hexdigest()[:20]
 
     @cached_property
     def _items(self) -> list[Item]:
-        texts = (text for path, text in self.files.items() if path.casefold().endswith(layout.BACKLOG_FILES[0]))
-        return read_items(next(texts, ""))
-
-    def backlog(self, state: State) -> Backlog:
-        if self.goal:
-            return Backlog([], [])
-        shared = any(path.casefold() == layout.BACKLOG_FILES[0] for path in self.files)
-        return match(self._items, state, self.component.name, shared=shared)
-
-    def digest(self, state: State) -> str:
-        """Blind to spacing. A task that gets stuck is news to the planner; one that lands is not."""
-        tasks = state.of(self.component.name).tasks.values()
-        stuck = [task.id for task in tasks if task.needs_person and not task.pull_request]
-        texts = [text.split() for text in (self.instructions, *self.files.values())]
-        return hashlib.sha256(json.dumps([texts, stuck]).encode()).hexdigest()[:20]
+        checklists = (text for path, text in self.files.items() if path.casefold().endswith(_CHECKLIST))
+        return read_items(next(checklists, ""))
 
 
 def read_inputs(root: Path, component: Component, instructions: str) -> PlanInputs:
+    """Read a component's backlog files from the checkout: each from its own folder, or else from the root."""
     files = {}
     for name in layout.BACKLOG_FILES:
-        candidates = (path for folder in (root / component.path, root) for path in _named(folder, name))
-        if found := next(candidates, None):
-            path = found.relative_to(root).as_posix()
-            if found.stat().st_size > _LARGEST_BACKLOG:
-                raise reading.BadFile(path, f"it is over {_LARGEST_BACKLOG >> 20} MB. Move what is done out of it.")
-            files[path] = reading.text_of(path, found.read_bytes())
-    return PlanInputs(component, instructions, {path: text for path, text in files.items() if text.strip()})
+        file = _file_named(root / component.path, name) or _file_named(root, name)
+        if file is None:
+            continue
+        path = file.relative_to(root).as_posix()
+        if file.stat().st_size > _LARGEST_BACKLOG:
+            problem = f"it is over {_LARGEST_BACKLOG >> 20} MB."
+            raise reading.BadFile(path, problem, advice="Move what is done out of it.")
+        text = reading.text_of(path, file.read_bytes())
+        if text.strip():
+            files[path] = text
+    return PlanInputs(component, instructions, files)
 
 
-def _named(folder: Path, name: str) -> list[Path]:
-    """In any letter case, the exact one first."""
-    return sorted((p for p in folder.glob("*") if p.name.casefold() == name and p.is_file()), reverse=True)
+def _file_named(folder: Path, name: str) -> Path | None:
+    """Return the file of this name in any letter case. The one in lower case sorts last, and wins."""
+    matches = [path for path in folder.glob("*") if path.name.casefold() == name and path.is_file()]
+    return max(matches, default=None)

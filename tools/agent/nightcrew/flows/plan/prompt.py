@@ -2,36 +2,36 @@
 
 import json
 
-from nightcrew import templates
 from nightcrew.flows.plan.inputs import PlanInputs
 from nightcrew.flows.project import Project
-from nightcrew.flows.runtime.prompts import FILTERS
+from nightcrew.flows.runtime import prompts
 from nightcrew.model.issue import Issue
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status
-from nightcrew.model.text import plain
 from nightcrew.store.schemas import schema
 
 
 def for_planning(
     project: Project, inputs: PlanInputs, issues: list[Issue], state: State, errors: str, last_plan: str
 ) -> str:
+    """Return the planner's prompt. On a retry it quotes the last plan, and what was wrong with it."""
     home = inputs.component
-    own = list(state.of(home.name).tasks.values())
-    brief = templates.render(
+    own_tasks = state.of(home.name).tasks.values()
+    open_tasks = state.tasks(lambda task: task.status not in CLOSED)
+    return prompts.render(
+        project.secrets,
+        inputs.instructions,
         "planning_brief.md.j2",
-        FILTERS,
         home=home,
         components=list(project.components),
         files=inputs.files,
         goal=state.goal(inputs.goal) if inputs.goal else None,
         issues=issues,
         backlog=inputs.backlog(state),
-        open_tasks=[task for task in own if task.status != Status.COMPLETED],
-        completed=[task for task in own if task.status == Status.COMPLETED],
-        elsewhere=[(r, t) for r, t in state.tasks() if r.component != home.name and t.status not in CLOSED],
+        open_tasks=[task for task in own_tasks if task.status != Status.COMPLETED],
+        completed=[task for task in own_tasks if task.status == Status.COMPLETED],
+        elsewhere=[(ref, task) for ref, task in open_tasks if ref.component != home.name],
         schema=json.dumps(schema("plan"), ensure_ascii=False),
         errors=errors,
         last_plan=last_plan,
     )
-    return plain(f"{inputs.instructions}\n\n{brief}")

@@ -1,5 +1,6 @@
-"""Keeping the forge in step with the state. Trouble with the forge only ever warns."""
+"""This module keeps the forge's issues and pull requests in step with the state. Trouble with the forge only warns."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,65 +15,79 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# After a failure, requests that can wait are left out for this long.
 _REST_SECONDS = 300
 
 
 class ForgeSync:
-    def __init__(self, project: Project, warn: Callable[[str], None], stopping: Callable[[], bool] = bool) -> None:
-        self._project, self._warn, self._stopping = project, warn, stopping
-        self._rest_until = 0.0
+    """A run talks to the forge through this, from any thread. With no forge or no token it does nothing."""
 
-    def ask(self, question: Callable[["Forge"], T], otherwise: str) -> T | None:
-        """`otherwise` says what a failure means for the user."""
-        address = self._project.forge
-        if not address or not address.token or self._stopping():
+    def __init__(self, project: Project, warn: Callable[[str], None]) -> None:
+        self._address = project.forge
+        self._store = project.store
+        self._secrets = project.secrets
+        self._shutdown = project.shutdown
+        self._warn = warn
+        self._lock = threading.Lock()
+        self._rests_until = 0.0
+
+    def ask(self, request: Callable[["Forge"], T], otherwise: str) -> T | None:
+        """Make a request, and return its answer. On a failure, warn with `otherwise`, which says what that means."""
+        if not self._address or not self._address.token or self._shutdown.has_begun:
             return None
         from nightcrew.forge.connection import connect  # httpx is slow to import.
 
         try:
-            with connect(address, self._project.secrets, self._sleep) as forge:
-                return question(forge)
+            with connect(self._address, self._secrets, self._sleep) as forge:
+                return request(forge)
         except NightcrewError as error:
-            self._rest_until = time.monotonic() + _REST_SECONDS
+            with self._lock:
+                self._rests_until = time.monotonic() + _REST_SECONDS
             self._warn(f"{otherwise}: {error}")
             return None
 
-    def ask_in_passing(self, question: Callable[["Forge"], T], otherwise: str) -> T | None:
-        """For one of many questions, where a forge that is down must not hold up each."""
-        return self.ask(question, otherwise) if time.monotonic() >= self._rest_until else None
-
-    def settle_pull_requests(self) -> None:
-        store = self._project.store
-        if self._project.forge and pull_requests.awaited(store.state(store.last_known_tip())):
-            self.ask(lambda forge: pull_requests.settle(forge, store), "Pull requests wait for the next run")
+    def ask_unless_down(self, request: Callable[["Forge"], T], otherwise: str) -> T | None:
+        """Make one of many requests, where a forge that is down must not hold up each."""
+        return None if self._has_just_failed() else self.ask(request, otherwise)
 
     def update(self) -> None:
-        self.settle_pull_requests()
-        self.ask(lambda forge: issues.update(forge, self._project.store), "Issues wait for the next run")
+        """Open and follow pull requests, and then file, update and close issues."""
+        self._settle_pull_requests()
+        self.ask(lambda forge: issues.update(forge, self._store), "Issues wait for the next run")
 
-    def update_in_passing(self) -> None:
-        """Between tasks, where a forge that is down must not hold up each one."""
-        if time.monotonic() >= self._rest_until:
+    def update_unless_down(self) -> None:
+        """Update the forge between tasks, where one that is down must not hold up each."""
+        if not self._has_just_failed():
             self.update()
 
     @contextmanager
     def updating(self) -> Iterator[None]:
-        self.settle_pull_requests()
+        """Learn of merged pull requests before some work, and update the forge after it, however it ends."""
+        self._settle_pull_requests()
         try:
             yield
         finally:
             self.update()
 
     def dispatch(self, workflow: str, component: str) -> bool:
+        """Start a workflow, and say whether it is known to have started."""
+
         def start(forge: "Forge") -> bool:
-            forge.dispatch(workflow, self._project.store.branch, {"component": component})
+            forge.dispatch(workflow, self._store.branch, {"component": component})
             return True
 
         return bool(self.ask(start, f"{workflow} may not have started"))
 
+    def _settle_pull_requests(self) -> None:
+        if self._address and pull_requests.awaited(self._store.last_known_state()):
+            self.ask(lambda forge: pull_requests.settle(forge, self._store), "Pull requests wait for the next run")
+
+    def _has_just_failed(self) -> bool:
+        with self._lock:
+            return time.monotonic() < self._rests_until
+
     def _sleep(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            if self._stopping():
-                raise NightcrewError("the run is stopping.")
-            time.sleep(0.05)
+        """Wait between two tries of a request, and give it up if a stop signal arrives."""
+        self._shutdown.sleep(seconds)
+        if self._shutdown.has_begun:
+            raise NightcrewError("the run is stopping.")

@@ -1,75 +1,98 @@
-"""Telling the user's `notify` command. Its failure only warns."""
+"""This module tells the user's `notify` command what has happened. A failure of that command only warns."""
 
 import json
 import re
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.outcome import Outcome, Summary
-from nightcrew.model.text import counted, listed, one_line, plain
-from nightcrew.system import deadline
+from nightcrew.model.text import counted, listed, one_line
 from nightcrew.system.process.supervised import Process
 
-_SECONDS = 30
+_TIMEOUT_SECONDS = 30
+_KEPT_BYTES = 400
+_CALL_TO_ALL = re.compile(r"(?i)@(?=(channel|here|everyone|all)\b)")
 
 
 class Notifier:
+    """This gives the `notify` command one line of JSON for each event."""
+
     def __init__(self, project: Project, warn: Callable[[str], None]) -> None:
-        self._project, self._warn = project, warn
+        self._project = project
+        self._warn = warn
 
     def task_needs_person(self, outcome: Outcome) -> None:
-        task, step = outcome.task, outcome.task.next_step(outcome.ref)
-        text = f"{outcome.ref} ({task.status}), {task.title}: {task.reason.rstrip('.')}. Next: {step}"
-        self._send("needs_person", text, {"task": _task(outcome)})
+        """Tell of a task that is stuck."""
+        task = outcome.task
+        next_step = task.next_step(outcome.ref)
+        text = f"{outcome.ref} ({task.status}), {task.title}: {task.reason.rstrip('.')}. Next: {next_step}"
+        self._send("needs_person", text, {"task": _task_facts(outcome)})
 
     def command_needs_person(self, command: str, text: str, exit_code: int) -> None:
+        """Tell of a `plan` or a `test` that failed."""
         self._send("needs_person", f"`{command}` needs you. {text}", {"command": command, "exit_code": exit_code})
 
     def run_ended(self, summary: Summary) -> None:
-        landed, others = ([each for each in summary.outcomes if each.landed == wanted] for wanted in (True, False))
-        not_landed = f" Did not land: {listed(f'{each.ref} ({each.task.status})' for each in others)}." * bool(others)
+        """Tell what a run landed, and what it did not."""
+        landed = [outcome for outcome in summary.outcomes if outcome.landed]
+        others = [outcome for outcome in summary.outcomes if not outcome.landed]
+        sentences = [f"{counted(len(landed), 'task')} landed."]
+        if others:
+            names = listed(f"{outcome.ref} ({outcome.task.status})" for outcome in others)
+            sentences.append(f"Did not land: {names}.")
+        if summary.stop:
+            sentences.append(str(summary.stop))
         facts = {
             "exit_code": summary.exit_code,
             "idle": not (summary.outcomes or summary.exit_code),
-            "landed": list(map(_task, landed)),
-            "not_landed": list(map(_task, others)),
+            "landed": [_task_facts(outcome) for outcome in landed],
+            "not_landed": [_task_facts(outcome) for outcome in others],
             "stopped": str(summary.stop) if summary.stop else None,
         }
-        self._send("run_ended", f"{counted(len(landed), 'task')} landed.{not_landed} {summary.stop or ''}", facts)
+        self._send("run_ended", " ".join(sentences), facts)
 
     def _send(self, event: str, text: str, facts: Mapping[str, Any]) -> None:
         project = self._project
         if not project.settings.notify:
             return
+        line = one_line(project.secrets.mask(f"{project.root.name}: {text}"), 2000)
         # Slack reads <!channel> as a call to all, and others read @channel so.
-        line = one_line(project.secrets.mask(f"{project.root.name}: {text}"), 2000).replace("<", "‹")
-        line = re.sub(r"(?i)@(?=(channel|here|everyone|all)\b)", "＠", line)
-        message = {"event": event, "text": line, "project": project.root.name, "branch": project.store.branch, **facts}
+        line = _CALL_TO_ALL.sub("＠", line.replace("<", "‹"))
+        about = {"text": line, "project": project.root.name, "branch": project.store.branch, **facts}
+        message = {"event": event, **project.secrets.mask_values(about)}
         try:
-            failure = self._run(project.secrets.mask(json.dumps(message, ensure_ascii=False)) + "\n")
+            failure = self._run_command(json.dumps(message, ensure_ascii=False) + "\n")
         except OSError as error:
             failure = str(error)
         if failure:
             self._warn(f"`notify` failed: {failure}")
 
-    def _run(self, line: str) -> str:
-        project, said, started, late = self._project, b"", time.monotonic(), False
-        argv, env = ["/bin/sh", "-c", project.settings.notify], project.environment.for_notify()
-        stdin = line.encode(errors="replace")
+    def _run_command(self, line: str) -> str:
+        """Give the command the line, and return how it failed, if it did."""
+        project = self._project
         with Process(
-            argv, cwd=project.root, env=env, secrets=project.secrets, stdin=stdin, merge_stderr=True
+            ["/bin/sh", "-c", project.settings.notify],
+            cwd=project.root,
+            env=project.environment.for_notify(),
+            secrets=project.secrets,
+            stdin=line.encode(errors="replace"),
+            merge_stderr=True,
         ) as process:
-            for output in process.output():
-                said = (said + output.data)[-400:] if output else said
-                if late := time.monotonic() - started > _SECONDS or deadline.is_past():
-                    process.stop()
-        how = "it took too long" if late else f"exit code {process.exit_code}"
-        return f"{how}. {one_line(plain(said.decode(errors='replace')), 400)}" if process.exit_code else ""
+            output, timed_out = process.last_output(_KEPT_BYTES, _TIMEOUT_SECONDS, project.shutdown)
+        if process.exit_code == 0:
+            return ""
+        cause = "it took too long" if timed_out else f"exit code {process.exit_code}"
+        return f"{cause}. {one_line(output, _KEPT_BYTES)}"
 
 
-def _task(outcome: Outcome) -> dict[str, Any]:
+def _task_facts(outcome: Outcome) -> dict[str, Any]:
     task = outcome.task
-    about = {"component": outcome.ref.component, "id": outcome.ref.id, "title": task.title}
-    return about | {"status": task.status, "reason": task.reason, "grade": task.evidence and task.evidence.grade}
+    return {
+        "component": outcome.ref.component,
+        "id": outcome.ref.id,
+        "title": task.title,
+        "status": task.status,
+        "reason": task.reason,
+        "grade": task.evidence.grade if task.evidence else None,
+    }

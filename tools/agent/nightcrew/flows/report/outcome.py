@@ -1,4 +1,4 @@
-"""What a run has to report."""
+"""This is what a run has to report when it ends."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,11 +7,12 @@ from nightcrew.errors import Interrupted, NightcrewError
 from nightcrew.model.task import Status, Task, TaskRef
 
 Stop = NightcrewError | Interrupted
+"""A stop is what ended a run before it ran out of work."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """How one task stood when the run let go of it."""
+    """This is how one task stood when the run let go of it."""
 
     ref: TaskRef
     task: Task
@@ -23,37 +24,45 @@ class Outcome:
 
     @property
     def landed(self) -> bool:
+        """This is true if the task is completed."""
         return self.task.status == Status.COMPLETED
 
     @property
     def proposed(self) -> bool:
+        """This is true if the task's work waits in a pull request."""
         return self.task.awaits_merge
 
     @property
     def failed(self) -> bool:
+        """This is true if the task makes the run exit with 1."""
         return self.stalled or self.task.status in (Status.FAILED, Status.SKIPPED)
 
 
 @dataclass(frozen=True)
 class Waiting:
+    """This is an open task that a run did not take."""
+
     ref: TaskRef
     task: Task
     obstacle: str
-    """Empty for a task that is ready."""
+    """This is empty for a task that is ready."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Summary:
+    """This is all that a run did, and all that it left."""
+
     outcomes: list[Outcome] = field(default_factory=list)
     waiting: list[Waiting] = field(default_factory=list)
-    """Open tasks that the run did not take."""
     stop: Stop | None = None
     limit: str = ""
-    """The limit that kept the run from taking another task."""
+    """This names the limit that kept the run from taking another task."""
     plan_failed: bool = False
 
     @property
     def exit_code(self) -> int:
-        return (self.stop.exit_code if self.stop else 0) or int(
-            self.plan_failed or any(o.failed for o in self.outcomes)
-        )
+        """This is the exit code of what stopped the run, or else 1 if anything failed."""
+        if self.stop and self.stop.exit_code:
+            return self.stop.exit_code
+        any_failed = self.plan_failed or any(outcome.failed for outcome in self.outcomes)
+        return 1 if any_failed else 0

@@ -1,38 +1,42 @@
-"""How a run tells the person what it is doing."""
+"""A run tells the person what it is doing through an observer."""
 
 import time
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-if TYPE_CHECKING:
-    from nightcrew.agents.supervisor import AgentRun
+from nightcrew.agents.agent_run import AgentRun
 
 
 @dataclass
 class Activity:
-    """What one worker is doing now. The live view reads it as it changes."""
+    """This is what one worker is doing now. Only that worker writes to it, and the live view reads it as it changes."""
 
     worker: int
     subject: str = ""
-    """A task, or a component that is being planned."""
+    """This names a task, or a component that is being planned or tested."""
     title: str = ""
     attempt: str = ""
     step: str = ""
-    agent: "AgentRun | None" = None
+    agent: AgentRun | None = None
     tokens: int = 0
-    """Those of the subject's earlier agent runs."""
+    """The subject's earlier agent runs have used this many."""
     since: float = field(default_factory=time.monotonic)
 
 
 class Observer(Protocol):
-    def changed(self, activity: Activity) -> None: ...
+    """An observer shows a run's progress, as a live view or as log lines. Any thread may call it."""
+
+    def changed(self, activity: Activity) -> None:
+        """Show that a worker has begun another step."""
 
     def left(self, activity: Activity) -> None:
-        """The worker has no more to do."""
+        """Show that a worker has no more to do."""
 
-    def info(self, message: str, **fields: object) -> None: ...
+    def info(self, message: str, **fields: object) -> None:
+        """Tell of something that has happened."""
 
-    def warn(self, message: str) -> None: ...
+    def warn(self, message: str) -> None:
+        """Tell of something that has gone wrong."""
 
     def quote(self, text: str) -> None:
-        """Output of a gate or an agent."""
+        """Show output of a gate or an agent."""

@@ -1,46 +1,185 @@
-"""Asking again when it was not the task's fault: a fallback for a spent quota, and a short wait for a busy service."""
+"""This module starts an agent in a worker's clone, and decides what follows when the agent never got to work."""
 
+import tempfile
+import threading
 import time
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
 
+from nightcrew.agents.adapter import Request
+from nightcrew.agents.agent_run import AgentRun
+from nightcrew.agents.supervisor import Supervisor, Timeouts
 from nightcrew.config.agent_selector import AgentSpec, FallbackChain
-from nightcrew.errors import Busy, Paused, QuotaSpent
-from nightcrew.flows.runtime.worker import Worker
-from nightcrew.model.text import span
+from nightcrew.errors import Busy, NeedsPerson, Paused, QuotaSpent
+from nightcrew.flows.project import Project
+from nightcrew.flows.runtime import worker_dirs
+from nightcrew.flows.runtime.agents import Agents
+from nightcrew.flows.runtime.spending import Meter
+from nightcrew.flows.runtime.worker import Progress, Worker
+from nightcrew.model.text import one_line, span
+from nightcrew.system.files import remove
+from nightcrew.system.git.checkout import ANSWERS
+from nightcrew.system.stopping import Cancellation
 
-T = TypeVar("T")
-
-# Most CLIs retry for minutes by themselves. After that, no more is added.
+# Most CLIs retry a busy service for minutes by themselves. After this long, no more waiting is added.
 _BUSY_SECONDS = 60
 
 
-def call_with_fallback(
-    worker: Worker,
-    lineup: FallbackChain,
-    choice: AgentSpec,
-    ask: Callable[[AgentSpec], T],
-    pay: Callable[[FallbackChain], AgentSpec],
-) -> T:
-    """`choice` has been paid for."""
-    run, started = worker.run, time.monotonic()
-    waits = [run.limits.busy_wait / 4, run.limits.busy_wait * 3 / 4]
-    while True:
+@dataclass(frozen=True)
+class AgentCall:
+    """This is what an agent is asked. Its run has been counted already."""
+
+    agent: AgentSpec
+    prompt: str
+    """Its secrets are masked already."""
+    role: str
+    """This is "plan", "develop" or "review"."""
+    variables: Mapping[str, str]
+
+
+class AgentCaller:
+    """This starts the agents of one run. Its workers share it."""
+
+    def __init__(self, project: Project, warn: Callable[[str], None]) -> None:
+        self.agents = Agents(project)
+        self.meter = Meter(project.budget)
+        self._project = project
+        self._warn = warn
+        self._lock = threading.Lock()
+        self._silent_runs = 0
+
+    def call(self, worker: Worker, call: AgentCall, agent_run: AgentRun, cancellation: Cancellation) -> None:
+        """Run an agent in the worker's clone, and fill in `agent_run`. A fault is noted there, and not raised."""
+        activity = worker.progress.activity
         try:
-            return ask(choice)
-        except QuotaSpent as spent:
-            if not (lineup := [other for other in lineup if other.name != choice.name]):
-                raise
-            try:
-                exhausted, choice = choice, pay(lineup)
-            except Paused:
-                raise spent from None
-            run.observer.warn(f"The quota of {exhausted.name} is spent. Carrying on with {choice.name}.")
-        except Busy as busy:
-            if not waits or time.monotonic() - started > _BUSY_SECONDS + run.limits.busy_wait:
-                raise
-            run.observer.warn(f"Waiting {span(waits[0])}: {busy}")
-            until = time.monotonic() + waits.pop(0)
-            while (left := until - time.monotonic()) > 0:
-                worker.idle("wait for the agent's service", left)
-            choice = pay(lineup)
+            worker.progress.new_log("prompt.md").write_text(call.prompt, "utf-8")
+            remove(worker.clone.path / ANSWERS)
+            (worker.clone.path / ANSWERS).mkdir()
+            cancellation.check()
+            activity.agent = agent_run
+            worker.progress.step("review" if call.role == "review" else "agent")
+            self._supervise(worker, call, agent_run, cancellation)
+        finally:
+            agent_run.ended = True
+            activity.agent = None
+            activity.tokens += agent_run.tokens
+        if agent_run.timeout and not agent_run.fault:
+            self._warn(f"The agent was stopped: {agent_run.timeout}.")
+
+    def may_be_silent(self, agent: AgentSpec) -> bool:
+        """Say whether an agent can work without a word. From the others, silence means a fault."""
+        return self.agents.adapter(agent).may_be_silent
+
+    def count_silent_run(self, agent_run: AgentRun) -> None:
+        """Count an agent run with no change, no text and no tokens. The run's second one raises."""
+        with self._lock:
+            self._silent_runs += 1
+            is_first = self._silent_runs == 1
+        ending = agent_run.timeout or f"exit code {agent_run.exit_code}"
+        complaints = f" It said: {one_line(agent_run.complaints[-400:], 400)}" if agent_run.complaints.strip() else ""
+        if is_first:
+            self._warn(f"The agent CLI did and answered nothing ({ending}). Trying once more.{complaints}")
+            return
+        agent_run.fault = NeedsPerson(
+            f"Twice the agent CLI did and answered nothing ({ending}). An expired key looks like this: "
+            f"check the key, and try the CLI by hand.{complaints}"
+        )
+        raise agent_run.fault
+
+    def _supervise(self, worker: Worker, call: AgentCall, agent_run: AgentRun, cancellation: Cancellation) -> None:
+        project = self._project
+        limits = project.settings.limits
+        env = self.agents.environment(call.agent) | {
+            **call.variables,
+            "NIGHTCREW_ROLE": call.role,
+            "NIGHTCREW_WORKER": str(worker.number),
+            worker_dirs.MARK: str(worker.folder),
+        }
+        supervisor = Supervisor(
+            adapter=self.agents.adapter(call.agent),
+            secrets=project.secrets,
+            sandbox=project.sandbox,
+            timeouts=Timeouts(limits.attempt_timeout, limits.idle_timeout, limits.gate_timeout),
+            cap=self.meter,
+            cancellation=cancellation,
+        )
+        is_isolated = project.sandbox is not None or project.in_ci
+        with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
+            request = Request(call.prompt, worker.clone.path, Path(scratch), is_isolated, self.meter.cost_left())
+            supervisor.run(agent_run, request, env, worker.progress.new_log("agent.log"))
+
+
+class Account(Protocol):
+    """Agent runs are counted on an account: a claimed task, or a plan."""
+
+    @property
+    def cancellation(self) -> Cancellation:
+        """This ends the work that the agents are for."""
+
+    def count_agent_run(self, chain: FallbackChain) -> AgentSpec:
+        """Count another agent run in a transaction, and return the agent that may start."""
+
+
+class Fallback:
+    """This decides who is asked next when an agent run came to nothing through no fault of the task's.
+
+    A spent quota moves on down the chain, a busy service is waited for twice, and silence is tried once more.
+    One object serves one question, such as one attempt at a task.
+    """
+
+    def __init__(
+        self,
+        chain: FallbackChain,
+        account: Account,
+        caller: AgentCaller,
+        progress: Progress,
+        busy_wait: float,
+        warn: Callable[[str], None],
+    ) -> None:
+        self.chain = chain
+        self._account = account
+        self._caller = caller
+        self._progress = progress
+        self._warn = warn
+        self._unspent = list(chain)
+        self._waits = [busy_wait / 4, busy_wait * 3 / 4]
+        self._waits_until = time.monotonic() + _BUSY_SECONDS + busy_wait
+
+    def next_agent(self, agent_run: AgentRun, *, answered: bool) -> AgentSpec | None:
+        """Return the agent to ask next, whose run has been counted, or None if this run's answer stands.
+
+        This raises the fault if there is no way around it.
+        """
+        fault = agent_run.fault
+        if isinstance(fault, QuotaSpent):
+            return self._after_quota(agent_run.name, fault)
+        if isinstance(fault, Busy):
+            self._wait_for_service(fault)
+        elif fault:
+            raise fault
+        elif answered:
+            return None
+        else:
+            self._caller.count_silent_run(agent_run)
+        return self._account.count_agent_run(self._unspent)
+
+    def _after_quota(self, name: str, spent: QuotaSpent) -> AgentSpec:
+        self._unspent = [agent for agent in self._unspent if agent.name != name]
+        if not self._unspent:
+            raise spent
+        try:
+            agent = self._account.count_agent_run(self._unspent)
+        except Paused:
+            raise spent from None
+        self._warn(f"The quota of {name} is spent. Carrying on with {agent.name}.")
+        return agent
+
+    def _wait_for_service(self, busy: Busy) -> None:
+        if not self._waits or time.monotonic() > self._waits_until:
+            raise busy
+        seconds = self._waits.pop(0)
+        self._warn(f"Waiting {span(seconds)}: {busy}")
+        self._progress.step("wait for the agent's service")
+        self._account.cancellation.sleep(seconds)

@@ -1,49 +1,48 @@
-"""The agents that a run may start: their adapters, and what each gets of the environment."""
+"""This module knows the agents that a run may start: their adapters, and what each gets of the environment."""
 
-from functools import cached_property
+import threading
 
 from nightcrew.agents.adapter import Adapter
 from nightcrew.agents.registry import adapter_for
 from nightcrew.config.agent_selector import AgentSpec, FallbackChain
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
-from nightcrew.model import pause
-from nightcrew.model.state import State
 
 
 class Agents:
+    """This makes each agent's adapter once, since an adapter remembers how its CLI wants to be started."""
+
     def __init__(self, project: Project) -> None:
-        self._project = project
-        self._adapters: dict[AgentSpec, Adapter] = {}
         self.configured = project.agent_selector.all(project.components.names)
+        self._main = project.agent_selector.main
+        self._root = project.root
+        self._environment = project.environment
+        self._lock = threading.Lock()
+        self._adapters: dict[AgentSpec, Adapter] = {}
 
-    def __getitem__(self, choice: AgentSpec) -> Adapter:
-        if choice not in self._adapters:
-            project = self._project
-            self._adapters[choice] = adapter_for(choice, project.root, project.environment.variables)
-        return self._adapters[choice]
+    def adapter(self, agent: AgentSpec) -> Adapter:
+        """Return the adapter that drives an agent's CLI."""
+        with self._lock:
+            if agent not in self._adapters:
+                self._adapters[agent] = adapter_for(agent, self._root, self._environment.variables)
+            return self._adapters[agent]
 
-    @cached_property
     def keys(self) -> set[str]:
-        """The variables that reach no gate, even through `pass_env`."""
-        return {key for choice in self.configured for key in self[choice].keys}
+        """Return the variables that hold the agents' keys. They reach no gate, even through `pass_env`."""
+        return {key for agent in self.configured for key in self.adapter(agent).keys}
 
-    def environment(self, choice: AgentSpec) -> dict[str, str]:
+    def environment(self, agent: AgentSpec) -> dict[str, str]:
+        """Return the variables that an agent is started with."""
         # A program of the user's own has only `pass_env` to name its key by.
-        return self._project.environment.for_agent(self[choice].variables, () if choice.cli == "command" else self.keys)
+        withheld = set() if agent.cli == "command" else self.keys()
+        return self._environment.for_agent(self.adapter(agent).variables, withheld)
 
-    def check_installed(self, lineup: FallbackChain, purpose: str) -> None:
-        for choice in lineup:
+    def check_installed(self, chain: FallbackChain, purpose: str) -> None:
+        """Raise unless each of these agents can be started."""
+        for agent in chain:
             try:
-                self[choice].executable()
+                self.adapter(agent).executable()
             except NeedsPerson as missing:
-                if choice == self._project.agent_selector.main:
+                if agent == self._main:
                     raise
-                raise NeedsPerson(f"{choice.name} may be needed for {purpose}. {missing}") from None
-
-    def pay(self, state: State, component: str, lineup: FallbackChain) -> AgentSpec:
-        """Count an agent run, for the first of the lineup that may have it."""
-        if refusal := self._project.refusal(state, lineup):
-            raise refusal
-        self._project.budget.count_agent_run(state, component)
-        return next(choice for choice in lineup if not pause.by_quota(state, [choice.name]))
+                raise NeedsPerson(f"{agent.name} may be needed for {purpose}. {missing}") from None

@@ -1,39 +1,63 @@
-"""Who this run is as the holder of leases, and which other holders are known to be dead."""
+"""This module says who this run is as a holder of leases, and finds out which other holders are dead."""
 
+import threading
 import time
 from datetime import timedelta
 from secrets import token_hex
+from typing import NamedTuple
 
 from nightcrew.config.forge import this_ci_run
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.forge_sync import ForgeSync
 from nightcrew.model.lease import CiRun, Claimant, Holder
+from nightcrew.model.state import State
 from nightcrew.system.process import machine
 
 _ASK_AGAIN_SECONDS = 30
 
 
+class _Answer(NamedTuple):
+    """This is what the forge last said of a CI run."""
+
+    asked_at: float
+    has_ended: bool
+
+
 class Liveness:
-    def __init__(self, project: Project, tracker: ForgeSync | None = None) -> None:
-        """Without a tracker it needs no network."""
-        self._tracker, self._own = tracker, this_ci_run(project.environment.variables)
-        self._answers: dict[tuple[int, int], tuple[float, bool]] = {}
+    """This looks at this machine's processes, and asks the forge about CI runs. Workers share it."""
 
-    def claimant(self, seconds: float) -> Claimant:
-        holder = machine.this_process().model_copy(update={"ci_run": self._own})
-        if self._own:
-            holder.name += f" (CI run {self._own.id})"
-        return Claimant(holder, token_hex(8), timedelta(seconds=seconds), self.known_dead)
+    def __init__(self, project: Project, forge_sync: ForgeSync | None = None) -> None:
+        """Without `forge_sync`, no network is used, and another CI run counts as alive."""
+        self._forge_sync = forge_sync
+        self._own_ci_run = this_ci_run(project.environment.variables)
+        self._holder = machine.this_process().model_copy(update={"ci_run": self._own_ci_run})
+        if self._own_ci_run:
+            self._holder.name += f" (CI run {self._own_ci_run.id})"
+        self._token = token_hex(8)
+        self._lock = threading.Lock()
+        self._answers: dict[tuple[int, int], _Answer] = {}
 
-    def known_dead(self, holder: Holder) -> bool:
-        return machine.known_dead(holder) or bool(holder.ci_run and self._has_ended(holder.ci_run))
+    def claimant(self, state: State, term: float) -> Claimant:
+        """Return this run as it takes leases of `term` seconds, knowing which holders in the state are dead.
 
-    def _has_ended(self, run: CiRun) -> bool:
-        if not self._tracker or run == self._own:
+        This may use the network, so it is called before a transaction and never inside one.
+        """
+        holders = [lease.holder for lease in state.leases() if lease.expires > state.now]
+        dead = tuple(holder for holder in holders if self._is_dead(holder))
+        return Claimant(self._holder, self._token, timedelta(seconds=term), dead)
+
+    def _is_dead(self, holder: Holder) -> bool:
+        return machine.known_dead(holder) or (holder.ci_run is not None and self._has_ended(holder.ci_run))
+
+    def _has_ended(self, ci_run: CiRun) -> bool:
+        if self._forge_sync is None or ci_run == self._own_ci_run:
             return False
-        asked, ended = self._answers.get((run.id, run.attempt), (None, False))
-        if not ended and (asked is None or time.monotonic() - asked > _ASK_AGAIN_SECONDS):
-            otherwise = f"The claims of CI run {run.id} stand until they expire"
-            ended = bool(self._tracker.ask_in_passing(lambda forge: forge.has_ended(run), otherwise))
-            self._answers[run.id, run.attempt] = time.monotonic(), ended
-        return ended
+        key = (ci_run.id, ci_run.attempt)
+        with self._lock:
+            last = self._answers.get(key)
+            if last and (last.has_ended or time.monotonic() - last.asked_at <= _ASK_AGAIN_SECONDS):
+                return last.has_ended
+            otherwise = f"The claims of CI run {ci_run.id} stand until they expire"
+            has_ended = bool(self._forge_sync.ask_unless_down(lambda forge: forge.has_ended(ci_run), otherwise))
+            self._answers[key] = _Answer(time.monotonic(), has_ended)
+            return has_ended

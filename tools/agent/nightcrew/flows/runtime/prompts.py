@@ -1,67 +1,92 @@
-"""The two prompts: the user's standing instructions, then a brief that nightcrew writes for each agent run."""
+"""A prompt is the user's standing instructions, followed by a brief that nightcrew writes for each agent run."""
 
 from pathlib import Path
 
 from nightcrew import templates
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
+from nightcrew.model.component import Component, Components
+from nightcrew.model.plan import Plan, PlannedTask
+from nightcrew.model.result import Result
+from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import Goal, Task, TaskRef
 from nightcrew.model.text import fenced, head, one_line, plain, tail
 from nightcrew.model.work import Work
+from nightcrew.store.store import Store
 
-PLANNING, DEVELOPMENT = "planning_prompt.md", "development_prompt.md"
+PLANNING = "planning_prompt.md"
+DEVELOPMENT = "development_prompt.md"
+
 _LONGEST_INSTRUCTIONS = 100_000
-FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "one_line": one_line}
+_FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "one_line": one_line}
+_ANSWER_KEYS = [*Plan.model_fields, *PlannedTask.model_fields, *Result.model_fields]
 
 
 def instructions(root: Path, name: str) -> str:
+    """Return the user's own instructions of this name, or else the packaged ones."""
     path = f"{layout.PROMPTS}/{name}"
     text = reading.text_of(path, (root / path).read_bytes()) if (root / path).is_file() else ""
     if len(text.encode()) > _LONGEST_INSTRUCTIONS:
-        raise reading.BadFile(path, f"it is over {_LONGEST_INSTRUCTIONS:,} bytes, and is sent each time. Shorten it.")
+        problem = f"it is over {_LONGEST_INSTRUCTIONS:,} bytes, and is sent each time."
+        raise reading.BadFile(path, problem, advice="Shorten it.")
     return text.strip() or templates.read(name).strip()
 
 
-def load_ahead() -> None:
-    templates.load("development_brief.md.j2", FILTERS)
+def render(secrets: Secrets, standing: str, template: str, /, **values: object) -> str:
+    """Return the standing instructions and a brief, with secrets masked. The keys that agents answer with stay."""
+    brief = templates.render(template, _FILTERS, **values)
+    prompt = plain(f"{standing}\n\n{brief}" if standing else brief)
+    keys = [f"{quote}{key}{quote}" for key in _ANSWER_KEYS for quote in '"`']
+    return secrets.mask_around(prompt, keys)
 
 
-def for_development(project: Project, instructions: str, ref: TaskRef, task: Task, work: Work) -> str:
-    store, components = project.store, project.components
-    tip, home = store.known_tip, components[ref.component]
-    spec, notes = (
-        store.read(tip, path).decode("utf-8-sig", errors="replace").strip()
-        for path in (layout.spec(*ref), layout.progress(ref.component))
-    )
-    checked = components.with_dependants([home.name])
-    brief = templates.render(
+def for_development(project: Project, standing: str, ref: TaskRef, task: Task, work: Work) -> str:
+    """Return the prompt for one attempt at a task."""
+    home = project.components[ref.component]
+    return render(
+        project.secrets,
+        standing,
         "development_brief.md.j2",
-        FILTERS,
         ref=ref,
         task=task,
         home=home,
-        spec=spec,
-        goal=_goal_of(project, ref) if task.goal else None,
-        notes=notes,
-        checked=checked,
-        editable=[c for c in components if c != home and (c.shared or (home.shared and c in checked))],
+        spec=_state_text(project.store, layout.spec(*ref)),
+        goal=_goal_of(project.store, ref) if task.goal else None,
+        notes=_state_text(project.store, layout.progress(ref.component)),
+        checked=project.components.with_dependants([home.name]),
+        editable=_also_editable(project.components, home),
         has_work=not work.is_empty,
         limits=project.settings.limits,
     )
-    return plain(f"{instructions}\n\n{brief}")
 
 
 def for_review(project: Project, ref: TaskRef, task: Task, criteria: list[str], work: Work, errors: str) -> str:
-    """Without the coding agent's own account, which proves nothing."""
-    store, repository = project.store, project.repository
-    diff = repository.diff(
-        work.base, work.commit, [change.path for change in repository.changes(work.base, work.commit)]
+    """Return the prompt for a reviewer. It leaves out the coding agent's own account, which proves nothing."""
+    paths = [change.path for change in project.repository.changes(work.base, work.commit)]
+    return render(
+        project.secrets,
+        "",
+        "review_brief.md.j2",
+        ref=ref,
+        task=task,
+        criteria=criteria,
+        spec=_state_text(project.store, layout.spec(*ref)),
+        diff=project.repository.diff(work.base, work.commit, paths),
+        errors=errors,
     )
-    spec = store.read(store.last_known_tip(), layout.spec(*ref)).decode("utf-8-sig", errors="replace").strip()
-    values = {"ref": ref, "task": task, "criteria": criteria, "spec": spec, "diff": diff, "errors": errors}
-    return plain(templates.render("review_brief.md.j2", FILTERS, **values))
 
 
-def _goal_of(project: Project, ref: TaskRef) -> Goal | None:
-    state = project.store.state(project.store.last_known_tip())
-    return state.goal(goal) if ref in state and (goal := state.goal_of(ref)) else None
+def _also_editable(components: Components, home: Component) -> list[Component]:
+    """Return the other components that a task may edit: shared ones, and the dependants of a shared `home`."""
+    dependants = components.with_dependants([home.name]) if home.shared else []
+    return [other for other in components if other != home and (other.shared or other in dependants)]
+
+
+def _state_text(store: Store, path: str) -> str:
+    return store.read(store.last_known_tip(), path).decode("utf-8-sig", errors="replace").strip()
+
+
+def _goal_of(store: Store, ref: TaskRef) -> Goal | None:
+    state = store.last_known_state()
+    goal = state.goal_of(ref) if ref in state else None
+    return state.goal(goal) if goal else None

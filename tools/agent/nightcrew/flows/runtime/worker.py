@@ -1,143 +1,143 @@
-"""A worker's place: its two checkouts, its logs, and its way to start an agent."""
+"""A worker does one thing at a time. It has a folder with its checkouts, and shows its progress."""
 
 import math
 import random
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from nightcrew.agents.adapter import Request
-from nightcrew.agents.supervisor import AgentRun, Supervisor, Timeouts
-from nightcrew.config.agent_selector import AgentSpec
-from nightcrew.config.forge import in_ci
-from nightcrew.errors import NeedsPerson
-from nightcrew.flows.report.progress import Activity
-from nightcrew.flows.runtime import worker_dirs as places
+from structlog.contextvars import bind_contextvars, bound_contextvars, unbind_contextvars
+
+from nightcrew.flows.project import Project
+from nightcrew.flows.report.progress import Activity, Observer
+from nightcrew.flows.runtime import worker_dirs
+from nightcrew.flows.runtime.agents import Agents
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.judge.gates import Gates
-from nightcrew.judge.judge import Judge
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.model.text import one_line
-from nightcrew.system.files import remove
-from nightcrew.system.git.checkout import ANSWERS, Checkout
-from nightcrew.system.process import wardens
+from nightcrew.model.task import TaskRef
+from nightcrew.system.stopping import Cancellation
 
-_FIRST_POLL, _LONGEST_POLL = 0.5, 20.0
+_FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 20.0
+_LOG_FIELDS = ("component", "task", "attempt")
+
+
+class Progress:
+    """This shows what one worker is doing, names its log files, and binds the fields of its log lines."""
+
+    def __init__(self, number: int, observer: Observer, run_logs: Path) -> None:
+        self.activity = Activity(number)
+        self.logs = run_logs
+        self._observer = observer
+        self._run_logs = run_logs
+
+    def begin(self, subject: str, title: str, logs: str, *, component: str = "") -> None:
+        """Turn to another subject, whose log files go into the folder `logs`."""
+        self.activity = Activity(self.activity.worker, subject, title)
+        self.logs = self._run_logs / logs
+        unbind_contextvars(*_LOG_FIELDS)
+        if component:
+            bind_contextvars(component=component)
+
+    def begin_task(self, ref: TaskRef, title: str) -> None:
+        """Turn to a task."""
+        self.begin(str(ref), title, ref.slug, component=ref.component)
+        bind_contextvars(task=str(ref))
+
+    def begin_attempt(self, attempt: int, most: int) -> None:
+        """Show which attempt the next steps belong to."""
+        self.activity.attempt = f"{attempt}/{most}"
+        bind_contextvars(attempt=attempt)
+
+    def step(self, name: str) -> None:
+        """Show that a step begins."""
+        self.activity.step = name
+        self._observer.changed(self.activity)
+
+    def waiting(self, name: str) -> None:
+        """Show a step that is reported over and over, but only once."""
+        if self.activity.step != name:
+            self.step(name)
+
+    def new_log(self, name: str) -> Path:
+        """Return the path for a new log file. It is numbered, so that the folder lists in the order of events."""
+        self.logs.mkdir(parents=True, exist_ok=True)
+        number = len(list(self.logs.iterdir())) + 1
+        return self.logs / f"{number:02}-{name}"
 
 
 class Worker:
-    def __init__(self, run: RunContext, number: int, place: Path) -> None:
-        project = run.project
-        self.run, self.number, self.place = run, number, place
-        self.activity = Activity(number)
-        self.logs = run.logs
-        self.heartbeat: Callable[[], None] = lambda: None
-        self.clone = places.agent_clone(project, place)
-        self.gates = Gates(
-            {**project.environment.for_gates(run.agents.keys), "NIGHTCREW_WORKER": str(number)},
-            project.secrets,
-            run.limits.gate_timeout,
-            project.work_dir.parent / "serial-gates.lock",
-            watcher=self,
-            sandbox=project.sandbox,
+    """This is one thread's place of work."""
+
+    def __init__(self, project: Project, number: int, folder: Path, progress: Progress) -> None:
+        self.number = number
+        self.folder = folder
+        self.progress = progress
+        self.clone = worker_dirs.checkout_in(project, folder, "agent")
+        self._project = project
+        self._sandbox = project.sandbox
+        self._gate_env = project.environment.for_gates(Agents(project).keys()) | {"NIGHTCREW_WORKER": str(number)}
+
+    def gates(self, cancellation: Cancellation) -> Gates:
+        """Return this worker's way to run gates."""
+        project = self._project
+        return Gates(
+            env=self._gate_env,
+            secrets=project.secrets,
+            timeout=project.settings.limits.gate_timeout,
+            serial_lock=project.work_dir.parent / "serial-gates.lock",
+            sandbox=self._sandbox,
+            progress=self.progress,
+            cancellation=cancellation,
         )
-        wardens.start_ahead(self.gates.env)
-        self._poll = _FIRST_POLL
-        self.bench = self.new_bench("judge")
-        self.judge = Judge(project.store, project.components, run.policy, run.baseline, self.bench)
 
-    def new_bench(self, name: str) -> JudgeCheckout:
-        project = self.run.project
-        checkout = Checkout(project.repository, self.place / name, project.copies, project.objects)
-        return JudgeCheckout(project.repository, checkout, project.components, self.gates)
+    def judge_checkout(self, cancellation: Cancellation, name: str = "judge") -> JudgeCheckout:
+        """Return this worker's clean checkout, in which commits are judged."""
+        project = self._project
+        checkout = worker_dirs.checkout_in(project, self.folder, name)
+        return JudgeCheckout(project.repository, checkout, project.components, self.gates(cancellation))
 
-    def begin(self, subject: str, title: str, logs: str) -> None:
-        self.activity = Activity(self.number, subject, title)
-        self.logs = self.run.logs / logs
+    def waiter(self, cancellation: Cancellation) -> "Waiter":
+        """Return a way to wait for other workers, here or elsewhere."""
+        return Waiter(self._project, self.progress, cancellation)
 
-    def step(self, name: str) -> None:
-        self.activity.step = name
-        self.run.observer.changed(self.activity)
 
-    def check_in(self) -> None:
-        self.run.check_in()
-        self.heartbeat()
+class Waiter:
+    """This waits until the state is worth another look: a little longer each time, or until the tip moves here."""
 
-    def idle(self, step: str, longest: float = math.inf) -> None:
-        """Wait until the state is worth another look: longer each time, unless this run sees the tip move."""
-        if self.activity.step != step:
-            self._poll = _FIRST_POLL
-            self.step(step)
-        store = self.run.project.store
-        seen, until = store.seen, time.monotonic() + min(longest, self._poll * random.uniform(0.75, 1.25))
-        self._poll = min(self._poll * 1.2, _LONGEST_POLL)
+    def __init__(self, project: Project, progress: Progress, cancellation: Cancellation) -> None:
+        self._store = project.store
+        self._progress = progress
+        self._cancellation = cancellation
+        self._seconds = _FIRST_WAIT_SECONDS
+
+    def wait(self, step: str, longest: float = math.inf) -> None:
+        """Wait once, for `longest` seconds at most."""
+        self._progress.waiting(step)
+        # The jitter keeps runners from all looking at the same moment.
+        until = time.monotonic() + min(longest, self._seconds * random.uniform(0.75, 1.25))
+        self._seconds = min(self._seconds * 1.2, _LONGEST_WAIT_SECONDS)
+        tip = self._store.last_known_tip()
         while True:
-            self.check_in()
-            time.sleep(0.02)
-            if store.seen != seen or time.monotonic() >= until:
+            self._cancellation.sleep(0.05)
+            if time.monotonic() >= until or self._store.last_known_tip() != tip:
                 return
-
-    def new_log(self, name: str) -> Path:
-        """Numbered, so that a folder of logs lists in the order of events."""
-        self.logs.mkdir(parents=True, exist_ok=True)
-        return self.logs / f"{len(list(self.logs.iterdir())) + 1:02}-{name}"
-
-    def ask(self, choice: AgentSpec, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
-        """Run the agent in the clone, filling in `agent`."""
-        try:
-            self._supervise(choice, agent, prompt, variables)
-        finally:
-            agent.ended = True
-            self.activity.agent, self.activity.tokens = None, self.activity.tokens + agent.tokens
-        if agent.fault:
-            raise agent.fault
-        if agent.timeout:
-            self.run.observer.warn(f"The agent was stopped: {agent.timeout}.")
-
-    def _supervise(self, choice: AgentSpec, agent: AgentRun, prompt: str, variables: Mapping[str, str]) -> None:
-        run, project = self.run, self.run.project
-        prompt = project.secrets.mask(prompt)
-        self.new_log("prompt.md").write_text(prompt, "utf-8")
-        remove(self.clone.path / ANSWERS)
-        (self.clone.path / ANSWERS).mkdir()
-        env = run.agents.environment(choice) | {
-            **variables,
-            "NIGHTCREW_WORKER": str(self.number),
-            places.MARK: str(self.place),
-        }
-        timeouts = Timeouts(run.limits.attempt_timeout, run.limits.idle_timeout, run.limits.gate_timeout)
-        self.check_in()
-        self.activity.agent = agent
-        self.step("review" if variables["NIGHTCREW_ROLE"] == "review" else "agent")
-        with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
-            isolated = bool(project.sandbox) or in_ci(project.environment.variables)
-            request = Request(prompt, self.clone.lend(), Path(scratch), isolated, run.meter.cost_left)
-            supervisor = Supervisor(
-                run.agents[choice], project.secrets, self.check_in, run.meter.overdrawn, project.sandbox
-            )
-            supervisor.run(agent, request, env, timeouts, self.new_log("agent.log"))
-
-    def excuse_silence(self, agent: AgentRun) -> None:
-        """For an agent run with no change, no text and no tokens. The second one stops the run."""
-        self.run.silent_agent_runs += 1
-        how = agent.timeout or f"exit code {agent.exit_code}"
-        said = f" It said: {one_line(agent.complaints[-400:], 400)}" if agent.complaints.strip() else ""
-        if self.run.silent_agent_runs > 1:
-            agent.fault = NeedsPerson(
-                f"Twice the agent CLI did and answered nothing ({how}). An expired key looks like this: "
-                f"check the key, and try the CLI by hand.{said}"
-            )
-            raise agent.fault
-        self.run.observer.warn(f"The agent CLI did and answered nothing ({how}). Trying once more.{said}")
 
 
 @contextmanager
-def start_worker(run: RunContext) -> Iterator[Worker]:
-    with places.free_place(run.project, run.observer.warn) as place, places.free_number(run.project) as number:
-        worker = Worker(run, number, place)
+def start_worker(context: RunContext) -> Iterator[Worker]:
+    """Give the calling thread a worker's folder and number, for as long as the block lasts."""
+    project = context.project
+    with (
+        worker_dirs.free_worker_dir(project, context.observer.warn) as folder,
+        worker_dirs.free_number(project) as number,
+        bound_contextvars(worker=number),
+    ):
+        progress = Progress(number, context.observer, context.logs)
         try:
-            yield worker
+            yield Worker(project, number, folder, progress)
         finally:
-            run.observer.left(worker.activity)
+            context.observer.left(progress.activity)
+            unbind_contextvars(*_LOG_FIELDS)

@@ -1,4 +1,4 @@
-"""The folders in which workers keep their checkouts. They are reused, so that caches stay warm."""
+"""Each worker keeps its checkouts in a folder of its own. Later workers use it again, so that caches stay warm."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -6,49 +6,53 @@ from itertools import count
 from pathlib import Path
 
 from nightcrew.flows.project import Project
-from nightcrew.flows.runtime.snapshot import with_edits
-from nightcrew.store.recovery import RecoveryRecords
+from nightcrew.flows.runtime.snapshot import ByProducts, take_snapshot
+from nightcrew.model.work import Work
+from nightcrew.store.recovery import RecoveryRecord, RecoveryRecords
 from nightcrew.system.files import is_full, locked
 from nightcrew.system.git.checkout import Checkout
 from nightcrew.system.git.program import GitError
 from nightcrew.system.process.supervised import end_marked
 
 MARK = "NIGHTCREW_PLACE"
-"""The variable by which an agent is found that outlived its worker."""
+"""An agent has its worker's folder in this variable, by which it is found if it outlives that worker."""
 
 
-def agent_clone(project: Project, place: Path) -> Checkout:
-    return Checkout(project.repository, place / "agent", project.copies, project.objects)
+def checkout_in(project: Project, worker_dir: Path, name: str) -> Checkout:
+    """Return one of a worker's private checkouts."""
+    return Checkout(project.repository, worker_dir / name, project.copies, project.objects)
 
 
 @contextmanager
-def free_place(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
+def free_worker_dir(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
+    """Lock the first folder that no worker has."""
     project.work_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _first_free(project.work_dir / "workers") as place:
-        _salvage(project, place, warn)
-        yield place
+    with _first_free(project.work_dir / "workers") as worker_dir:
+        _salvage(project, worker_dir, warn)
+        yield worker_dir
 
 
 @contextmanager
 def free_number(project: Project) -> Iterator[int]:
-    """One that no worker of any project on this machine has, so that gates can choose ports by it."""
+    """Lock a number that no worker of any project on this machine has, so that gates can choose ports by it."""
     with _first_free(project.work_dir.parent / "numbers") as folder:
         yield int(folder.name)
 
 
-def salvage(project: Project, warn: Callable[[str], None]) -> None:
-    """In all places, since a run may have fewer workers than the one that was killed."""
-    for place in {memo.in_clone.place for memo in RecoveryRecords(project.repository).all() if memo.in_clone}:
-        with locked(place / "lock") as held:
-            if held:
-                _salvage(project, place, warn)
+def salvage_all(project: Project, warn: Callable[[str], None]) -> None:
+    """Save what killed workers left in any folder, since this run may have fewer workers than that one had."""
+    records = RecoveryRecords(project.repository).all()
+    for worker_dir in {record.in_clone.place for record in records if record.in_clone}:
+        with locked(worker_dir / "lock") as is_free:
+            if is_free:
+                _salvage(project, worker_dir, warn)
 
 
-def idle_places(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
-    """Each is locked, and has been salvaged, while the caller has it."""
+def idle_worker_dirs(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
+    """Yield the folders that no worker has. Each is locked, and has been salvaged, while the caller has it."""
     for lock in sorted(project.work_dir.glob("workers/*/lock")):
-        with locked(lock) as held:
-            if held:
+        with locked(lock) as is_free:
+            if is_free:
                 _salvage(project, lock.parent, warn)
                 yield lock.parent
 
@@ -56,26 +60,35 @@ def idle_places(project: Project, warn: Callable[[str], None]) -> Iterator[Path]
 @contextmanager
 def _first_free(parent: Path) -> Iterator[Path]:
     for number in count(1):
-        with locked(parent / str(number) / "lock") as held:
-            if held:
-                yield parent / str(number)
+        folder = parent / str(number)
+        with locked(folder / "lock") as is_free:
+            if is_free:
+                yield folder
                 return
 
 
-def _salvage(project: Project, place: Path, warn: Callable[[str], None]) -> None:
-    """Take the snapshot that a killed worker did not."""
-    memos = RecoveryRecords(project.repository)
-    for memo in memos.all():
-        if not memo.in_clone or memo.in_clone.place != place:
-            continue
-        end_marked(MARK, str(place))
-        clone, work = agent_clone(project, place), None
-        try:
-            if clone.is_intact:
-                work = with_edits(project, clone, memo.work, memo.in_clone.before, warn)[0]
-        except GitError as error:
-            if is_full(place):
-                raise
-            warn(f"What the agent had written for {memo.ref} cannot be read. {error}")
-        changes = {"work": work} if work else {"finished": False}
-        memos.write(memo.model_copy(update={**changes, "in_clone": None}))
+def _salvage(project: Project, worker_dir: Path, warn: Callable[[str], None]) -> None:
+    """Take the snapshot that a killed worker did not, and put it into its task's recovery record."""
+    records = RecoveryRecords(project.repository)
+    for record in records.all():
+        if record.in_clone and record.in_clone.place == worker_dir:
+            end_marked(MARK, str(worker_dir))
+            work = _work_in_clone(project, worker_dir, record, record.in_clone.before, warn)
+            changes = {"work": work} if work else {"finished": False}
+            records.write(record.model_copy(update={**changes, "in_clone": None}))
+
+
+def _work_in_clone(
+    project: Project, worker_dir: Path, record: RecoveryRecord, before: str, warn: Callable[[str], None]
+) -> Work | None:
+    clone = checkout_in(project, worker_dir, "agent")
+    if not clone.is_intact:
+        return None
+    try:
+        return take_snapshot(project.store, clone, record.work, before, warn, ByProducts()).work
+    except GitError as error:
+        # On a full disk the work is still there, for a later run to save.
+        if is_full(worker_dir):
+            raise
+        warn(f"What the agent had written for {record.ref} cannot be read. {error}")
+        return None

@@ -10,7 +10,7 @@ import yaml
 
 from nightcrew.errors import ForgeError
 from nightcrew.flows.project import Project
-from nightcrew.flows.setup.init_record import Record, digest
+from nightcrew.flows.setup.init_record import InitRecord, digest
 from nightcrew.flows.setup.workflows import FOLDERS, NAMES, Workflows, folder_for, without_own_steps
 from nightcrew.forge.connection import connect
 from nightcrew.model import layout, reading
@@ -30,7 +30,7 @@ class Finding(NamedTuple):
     fix: str = ""
 
 
-def token(project: Project) -> Iterator[Finding]:
+def check_token(project: Project) -> Iterator[Finding]:
     """Check that the forge's token may write issues and start workflows."""
     address = project.forge
     if not address or not address.token:
@@ -54,7 +54,7 @@ def token(project: Project) -> Iterator[Finding]:
         yield Finding("ok", f"it may write issues and start workflows in {address.repository}")
 
 
-def protected(project: Project, branches: list[str]) -> list[str]:
+def protected_branches(project: Project, branches: list[str]) -> list[str]:
     """Return those of the branches that the forge is known to protect."""
     if not project.forge or not project.forge.token:
         return []
@@ -70,10 +70,10 @@ def protected(project: Project, branches: list[str]) -> list[str]:
     return protected_branches
 
 
-def workflows(project: Project) -> Iterator[Finding]:
+def check_workflows(project: Project) -> Iterator[Finding]:
     """Check that the three workflows exist, match the config, and are pushed."""
     root = project.root
-    record = Record.read(root)
+    record = InitRecord.read(root)
     on_github = project.forge and project.forge.is_github
     folder = folder_for(root, "github" if on_github else record.choices.forge)
     paths = [f"{folder}/{name}" for name in NAMES]
@@ -118,7 +118,7 @@ def _check_pushed(project: Project, paths: list[str]) -> Iterator[Finding]:
         yield Finding("warning", f"not on {project.store.branch}: {listed(unpushed)}", "Commit and push.")
 
 
-def _check_workflow(path: str, expected: Workflows, record: Record) -> Iterator[Finding]:
+def _check_workflow(path: str, expected: Workflows, record: InitRecord) -> Iterator[Finding]:
     """Check that one workflow can be dispatched for every component and, unless it was edited, is up to date."""
     text = reading.text_of(path, (expected.root / path).read_bytes())
     try:

@@ -1,12 +1,12 @@
-"""Removing what no run needs any more."""
+"""This is `nightcrew clean`, which removes what no run needs any more."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from nightcrew.flows.project import Project
-from nightcrew.flows.runtime import worker_dirs as places
+from nightcrew.flows.runtime import worker_dirs
 from nightcrew.model import layout
 from nightcrew.model.task import Status
 from nightcrew.store.kept_work import KeptWork
@@ -14,35 +14,53 @@ from nightcrew.system.files import last_change, remove
 from nightcrew.system.process.machine import is_running
 
 
-@dataclass
+@dataclass(frozen=True)
 class Removed:
-    clones: list[Path] = field(default_factory=list)
-    logs: list[Path] = field(default_factory=list)
-    branches: list[str] = field(default_factory=list)
+    """This lists what was removed, or would be in a dry run."""
+
+    clones: list[Path]
+    logs: list[Path]
+    branches: list[str]
 
 
 def clean(project: Project, older_than: float, warn: Callable[[str], None], *, dry_run: bool) -> Removed:
-    """Files go first, so that a full disk or a remote that is down does not stand in the way."""
-    removed = Removed(logs=list(_old_logs(project, time.time() - older_than)))
-    for folder in removed.logs if not dry_run else ():
-        remove(folder)
-    for place in places.idle_places(project, warn):
-        contents = [path for path in sorted(place.iterdir()) if path.name != "lock"]
-        removed.clones += [path for path in contents if not path.name.startswith(".")]
-        for path in contents if not dry_run else ():
-            remove(path)
-    kept = KeptWork(project.store)
-    # Listed before the state is read: a branch that is pushed after that is not judged by it.
-    branches, state = kept.untouched(), project.store.state(project.store.latest_tip())
-    finished = {f"{layout.WORK_BRANCHES}/{ref.slug}" for ref, task in state.tasks() if task.status == Status.COMPLETED}
-    removed.branches = sorted(branch for branch in branches if branch.rpartition("/")[0] in finished)
+    """Remove old logs, idle clones and the kept branches of completed tasks.
+
+    Files go first, so that a full disk or a remote that is down does not stand in the way.
+    """
+    logs = _old_logs(project, time.time() - older_than)
     if not dry_run:
-        kept.delete(removed.branches)
-    return removed
+        for folder in logs:
+            remove(folder)
+    clones = []
+    for worker_dir in worker_dirs.idle_worker_dirs(project, warn):
+        contents = [path for path in sorted(worker_dir.iterdir()) if path.name != "lock"]
+        clones += [path for path in contents if not path.name.startswith(".")]
+        if not dry_run:
+            for path in contents:
+                remove(path)
+    branches = _spent_branches(project)
+    if not dry_run:
+        KeptWork(project.store).delete(branches)
+    return Removed(clones, logs, branches)
 
 
-def _old_logs(project: Project, before: float) -> Iterator[Path]:
+def _spent_branches(project: Project) -> list[str]:
+    # They are listed before the state is read, so that a branch that is pushed after that is not judged by it.
+    branches = KeptWork(project.store).untouched()
+    state = project.store.state(project.store.latest_tip())
+    completed = state.tasks(lambda task: task.status == Status.COMPLETED)
+    spent_folders = {f"{layout.WORK_BRANCHES}/{ref.slug}" for ref, _ in completed}
+    return sorted(branch for branch in branches if branch.rpartition("/")[0] in spent_folders)
+
+
+def _old_logs(project: Project, before: float) -> list[Path]:
+    """Return the log folders of runs that ended before this time. A folder's name ends in its run's process id."""
+    old = []
     for folder in sorted(project.work_dir.glob("logs/*")):
-        pid, changed = folder.name.rpartition("-")[2], last_change(folder)
-        if changed <= before and not (pid.isdecimal() and is_running(int(pid), since=changed)):
-            yield folder
+        pid = folder.name.rpartition("-")[2]
+        changed = last_change(folder)
+        is_in_use = pid.isdecimal() and is_running(int(pid), since=changed)
+        if changed <= before and not is_in_use:
+            old.append(folder)
+    return old

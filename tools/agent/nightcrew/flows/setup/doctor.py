@@ -1,9 +1,8 @@
-"""Checking all that a night's work depends on, with no agent run and no change."""
+"""This is `nightcrew doctor`, which checks all that a night's work depends on, with no agent run and no change."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
@@ -14,72 +13,84 @@ from nightcrew.config.copies import variable_for
 from nightcrew.errors import NightcrewError
 from nightcrew.flows.project import Project, start_folder
 from nightcrew.flows.runtime import prompts
+from nightcrew.flows.runtime.agents import Agents
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.flows.runtime.rules import policy_of
 from nightcrew.flows.runtime.worker import start_worker
-from nightcrew.flows.setup import checks as ci_checks
+from nightcrew.flows.setup import checks
 from nightcrew.flows.setup.checks import Finding
 from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
+from nightcrew.model.component import Component
 from nightcrew.model.task import CLOSED
 from nightcrew.model.text import counted, listed, tail
 from nightcrew.store.store import PROTECTED
 from nightcrew.system.git.program import Git
 
-Checked = Iterator[tuple[str, Finding]]
-
 _OLDEST_GIT = (2, 30)
 
+_log = logging.getLogger(__name__)
 
-def examine(environ: Mapping[str, str], start: Callable[[], RunContext], *, gates: bool) -> Checked:
-    """`start` opens the project, which is the check of the config."""
-    yield from _check("git", lambda: _git(environ))
+
+def examine(
+    environ: Mapping[str, str], start: Callable[[], RunContext], *, gates: bool
+) -> Iterator[tuple[str, Finding]]:
+    """Yield each finding with the name of its check. `start` opens the project, which is a check of the config."""
+    yield from _named("git", _check_git(environ))
     try:
-        run = start()
+        context = start()
     except NightcrewError as error:
         yield "config", Finding("failed", str(error))
         return
-    project = run.project
-    yield from _check("config", lambda: _config(project))
-    yield from _check("push rights", lambda: _push_rights(project))
+    project = context.project
+    yield from _named("config", _check_config(project))
+    yield from _named("push rights", _check_push_rights(project))
     try:
         project.store.last_known_tip()
     except NightcrewError:
         # That has just been reported, and every later check would only repeat it.
         return
-    yield from _check("task lists", lambda: _task_lists(project))
+    yield from _named("task lists", _check_task_lists(project))
     # Two models of one CLI that is missing are one problem.
-    yield from dict.fromkeys(each for choice in _choices(run) for each in _check("agent", partial(_agent, run, choice)))
-    yield from _check("notify", lambda: _notify(project))
-    yield from _check("sandbox", lambda: [Finding("ok", "bubblewrap starts")] if project.sandbox else [])
-    yield from _check("token", lambda: ci_checks.token(project))
-    yield from _check("workflows", lambda: ci_checks.workflows(project))
+    yield from dict.fromkeys(_check_agents(project))
+    yield from _named("notify", _check_notify(project))
+    yield from _named("sandbox", _check_sandbox(project))
+    yield from _named("token", checks.check_token(project))
+    yield from _named("workflows", checks.check_workflows(project))
     if gates:
-        yield from _check("gates", lambda: _gates(run))
+        yield from _named("gates", _check_gates(context))
 
 
-def _check(name: str, find: Callable[[], Iterable[Finding]]) -> Checked:
+def _named(name: str, findings: Iterable[Finding]) -> Iterator[tuple[str, Finding]]:
+    """Run a check, which is a generator. An error that it raises is a finding too, whose message ends in the fix."""
     try:
-        for finding in find():
+        for finding in findings:
             yield name, finding
     except NightcrewError as error:
-        # Its message ends in the fix.
         yield name, Finding("failed", str(error))
 
 
-def _git(environ: Mapping[str, str]) -> Iterator[Finding]:
+def _check_git(environ: Mapping[str, str]) -> Iterator[Finding]:
     version = Git.at(start_folder(environ), environ)("--version").text
-    new_enough = tuple(map(int, re.findall(r"\d+", version)[:2])) >= _OLDEST_GIT
-    yield Finding("ok", version) if new_enough else Finding("failed", version, "Install git 2.30 or newer.")
+    numbers = tuple(int(number) for number in re.findall(r"\d+", version)[:2])
+    if numbers >= _OLDEST_GIT:
+        yield Finding("ok", version)
+    else:
+        yield Finding("failed", version, "Install git 2.30 or newer.")
 
 
-def _config(project: Project) -> Iterator[Finding]:
-    for name in (prompts.PLANNING, prompts.DEVELOPMENT):
-        prompts.instructions(project.root, name)
-    missing = [each for each in project.components if not (project.root / each.path).is_dir()]
-    for each in missing:
-        yield Finding("failed", f"{each.name}: there is no folder {each.path}", f"Correct its path in {layout.CONFIG}.")
+def _check_config(project: Project) -> Iterator[Finding]:
+    # Each of these raises if what it reads is invalid.
+    policy_of(project)
+    prompts.instructions(project.root, prompts.PLANNING)
+    prompts.instructions(project.root, prompts.DEVELOPMENT)
+
+    missing = [component for component in project.components if not (project.root / component.path).is_dir()]
+    for component in missing:
+        problem = f"{component.name}: there is no folder {component.path}"
+        yield Finding("failed", problem, f"Correct its path in {layout.CONFIG}.")
     for name, source in project.copies.items():
-        if not isinstance(source, bytes) and not source.exists():
+        if isinstance(source, Path) and not source.exists():
             fix = f"Create it, or put its content in {variable_for(name)}."
             yield Finding("warning", f"copy_files names {name}, which is not there", fix)
     if not missing:
@@ -87,74 +98,101 @@ def _config(project: Project) -> Iterator[Finding]:
         yield Finding("ok", f"{counted(len(names), 'component')}: {listed(names)}")
 
 
-def _push_rights(project: Project) -> Iterator[Finding]:
-    store, remote = project.store, project.store.upstream.remote
+def _check_push_rights(project: Project) -> Iterator[Finding]:
+    store = project.store
+    remote = store.upstream.remote
     tip = store.latest_tip()
-    if not remote:
+    if remote is None:
         yield Finding("ok", f"there is no remote, so work lands on the local {store.branch}")
         return
     remote.try_push(store.commit(tip.code, {}, "A push that is never made"), f"{layout.WORK_BRANCHES}/{token_hex(4)}")
-    written = {store.state_branch, *([store.branch] if project.settings.landing == "push" else [])}
-    if protected := ci_checks.protected(project, sorted(written)):
+    pushed_to = {store.state_branch}
+    if project.settings.landing == "push":
+        pushed_to.add(store.branch)
+    protected = checks.protected_branches(project, sorted(pushed_to))
+    if protected:
         yield Finding("warning", f"{listed(protected)} is protected, so pushes may be refused", PROTECTED)
     else:
         yield Finding("ok", f"{remote.name} lets you push; work lands on {store.branch}")
 
 
-def _task_lists(project: Project) -> Iterator[Finding]:
+def _check_task_lists(project: Project) -> Iterator[Finding]:
     state = project.sync.view()
-    for name in state.components.keys() - set(project.components.names):
-        if state.components[name].tasks:
+    for name, component in state.components.items():
+        if component.tasks and name not in project.components.names:
             fix = f"Add [components.{name}] to {layout.CONFIG}, or move the tasks."
             yield Finding("warning", f"{layout.task_list(name)} belongs to no component", fix)
-    yield Finding("ok", counted(sum(1 for _ in state.tasks()), "task"))
+    yield Finding("ok", counted(len(list(state.tasks())), "task"))
 
 
-def _choices(run: RunContext) -> list[AgentSpec]:
-    named: list[AgentSpec] = []
-    with suppress(NightcrewError):
-        tasks = run.project.sync.view().tasks(lambda task: task.model and task.status not in CLOSED)
-        named = [run.project.agent_selector.for_task(ref.component, task, 0)[0] for ref, task in tasks]
-    return list(dict.fromkeys([*run.agents.configured, *named]))
+def _check_agents(project: Project) -> Iterator[tuple[str, Finding]]:
+    agents = Agents(project)
+    for agent in dict.fromkeys(agents.configured + _agents_named_by_tasks(project)):
+        yield from _named("agent", _check_agent(project, agents, agent))
 
 
-def _notify(project: Project) -> Iterator[Finding]:
-    if unset := [name for name in project.environment.notify_env if not project.environment.variables.get(name)]:
-        yield Finding("warning", f"it uses {listed(unset)}, which is not set here", "Export it.")
+def _agents_named_by_tasks(project: Project) -> list[AgentSpec]:
+    try:
+        state = project.sync.view()
+    except NightcrewError as error:
+        _log.debug("The check of the task lists has reported this: %s", error)
+        return []
+    tasks = state.tasks(lambda task: task.model and task.status not in CLOSED)
+    return [project.agent_selector.for_task(ref.component, task, 0)[0] for ref, task in tasks]
 
 
-def _agent(run: RunContext, choice: AgentSpec) -> Iterator[Finding]:
-    adapter = run.agents[choice]
-    program = adapter.executable()[0] + f" ({choice.model})" * (choice.model != "auto")
+def _check_agent(project: Project, agents: Agents, agent: AgentSpec) -> Iterator[Finding]:
+    adapter = agents.adapter(agent)
+    program = adapter.executable()[0]
+    if agent.model != "auto":
+        program += f" ({agent.model})"
     with TemporaryDirectory() as scratch:
-        known = check_key(adapter, run.agents.environment(choice), run.project.secrets, Path(scratch))
+        known = check_key(adapter, agents.environment(agent), project.secrets, Path(scratch))
     yield Finding("ok", f"{program}: {known}")
 
 
-def _gates(run: RunContext) -> Iterator[Finding]:
-    project = run.project
+def _check_notify(project: Project) -> Iterator[Finding]:
+    unset = [name for name in project.environment.notify_env if not project.environment.variables.get(name)]
+    if unset:
+        yield Finding("warning", f"it uses {listed(unset)}, which is not set here", "Export it.")
+
+
+def _check_sandbox(project: Project) -> Iterator[Finding]:
+    if project.sandbox:
+        yield Finding("ok", "bubblewrap starts")
+
+
+def _check_gates(context: RunContext) -> Iterator[Finding]:
+    project = context.project
     commit = project.store.last_known_tip().code
-    broken: set[str] = set()
-    with run.stoppable(), start_worker(run) as worker:
+    reported_setups: set[str] = set()
+    with project.shutdown.listening(), start_worker(context) as worker:
+        checkout = worker.judge_checkout(context.clock)
         for component in project.components:
-            worker.begin(component.name, "Try the gates", "doctor")
-            if failed := worker.bench.set_up(commit, component):
-                if failed.component in broken:
-                    continue
-                broken.add(failed.component)
-            runs = [failed] if failed else [worker.bench.run(commit, component, *c) for c in component.checks.items()]
-            problems = [_gate_problem(each) for each in runs if not each.ok]
-            if not component.test:
-                fix = f"Set `test` under [components.{component.name}], or give each task a `verify` command."
-                problems.append(Finding("warning", f"{component.name} has no test command", fix))
-            yield from problems or [Finding("ok", f"{component.name}: {' and '.join(component.checks)} passed")]
+            worker.progress.begin(component.name, "Try the gates", "doctor", component=component.name)
+            failed_setup = checkout.set_up(commit, component)
+            if failed_setup is None:
+                gates = component.gates.items()
+                yield from _gate_findings(component, [checkout.run(commit, component, *gate) for gate in gates])
+            elif failed_setup.component not in reported_setups:
+                reported_setups.add(failed_setup.component)
+                yield from _gate_findings(component, [failed_setup])
 
 
-def _gate_problem(run: GateRun) -> Finding:
-    if run.found_no_tests:
-        return Finding("warning", f"{run.component} has no tests yet", "Add one, or give its tasks a `verify` command.")
-    detail = f"{run.headline}:\n$ {run.command}\n{tail(run.output, 600)}"
-    if run.cannot_run or run.gate == "setup":
-        fix = f"Install what it needs, or correct it under [components.{run.component}] in {layout.CONFIG}."
+def _gate_findings(component: Component, gate_runs: list[GateRun]) -> list[Finding]:
+    problems = [_gate_problem(gate_run) for gate_run in gate_runs if not gate_run.ok]
+    if not component.test:
+        fix = f"Set `test` under [components.{component.name}], or give each task a `verify` command."
+        problems.append(Finding("warning", f"{component.name} has no test command", fix))
+    return problems or [Finding("ok", f"{component.name}: {' and '.join(component.gates)} passed")]
+
+
+def _gate_problem(gate_run: GateRun) -> Finding:
+    if gate_run.found_no_tests:
+        fix = "Add one, or give its tasks a `verify` command."
+        return Finding("warning", f"{gate_run.component} has no tests yet", fix)
+    detail = f"{gate_run.headline}:\n$ {gate_run.command}\n{tail(gate_run.output, 600)}"
+    if gate_run.cannot_run or gate_run.gate == "setup":
+        fix = f"Install what it needs, or correct it under [components.{gate_run.component}] in {layout.CONFIG}."
         return Finding("failed", detail, fix)
-    return Finding("warning", detail, f"Mend it. If it passes for you, it may need `copy_files`. Log: {run.log}")
+    return Finding("warning", detail, f"Mend it. If it passes for you, it may need `copy_files`. Log: {gate_run.log}")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.setup import workflows
-from nightcrew.flows.setup.init_record import Record, digest
+from nightcrew.flows.setup.init_record import InitRecord, digest
 from nightcrew.model import layout
 from nightcrew.system.files import write_atomically
 
@@ -26,7 +26,7 @@ class Changes:
 class FileWriter:
     """The writer tells an edited file from an outdated one by the digest that the last `init` recorded."""
 
-    def __init__(self, root: Path, record: Record, *, force: bool) -> None:
+    def __init__(self, root: Path, record: InitRecord, *, force: bool) -> None:
         self._root = root
         self._recorded = record.files
         self._force = force

@@ -15,7 +15,7 @@ from nightcrew.config.settings import Settings
 from nightcrew.flows.runtime import prompts
 from nightcrew.flows.setup import contents, init_record, workflows
 from nightcrew.flows.setup.file_writer import Changes, FileWriter
-from nightcrew.flows.setup.init_record import Choices, Record
+from nightcrew.flows.setup.init_record import Choices, InitRecord
 from nightcrew.model import layout
 from nightcrew.model.component import Components
 from nightcrew.model.reading import BadFile
@@ -43,7 +43,7 @@ def init(repository: Repository, choices: Choices, *, force: bool, typed: Collec
     has edited it. `force` overwrites edited files, but the config keeps its values.
     """
     root = repository.root
-    writer = FileWriter(root, Record.read(root), force=force)
+    writer = FileWriter(root, InitRecord.read(root), force=force)
     config_before = writer.read(layout.CONFIG)
     if writer.is_edited(layout.CONFIG):
         _add_typed_choices(root, config_before, choices, typed)
@@ -60,7 +60,7 @@ def init(repository: Repository, choices: Choices, *, force: bool, typed: Collec
         for name, text in contents.vendored().items():
             writer.write(name, text)
     writer.remove_obsolete()
-    record = Record(choices=choices, files=writer.digests)
+    record = InitRecord(choices=choices, files=writer.digests)
     if record.text != writer.read(init_record.PATH):
         write_atomically(root / init_record.PATH, record.text)
     warnings = _warnings(repository, components, list(writer.digests))

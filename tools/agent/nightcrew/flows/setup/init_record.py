@@ -65,7 +65,7 @@ class Choices(Document):
         }
 
 
-class Record(Document):
+class InitRecord(Document):
     """The record is the content of init.json."""
 
     version: int = FORMAT_VERSION

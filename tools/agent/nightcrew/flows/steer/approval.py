@@ -1,17 +1,20 @@
-"""A person's look at work that was held, and their approval of it."""
+"""A person looks at work that was held, and may approve it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from nightcrew.errors import NeedsPerson, NightcrewError
-from nightcrew.flows.develop.landing import Outdated, add_landing, proposal, rebase
+from nightcrew.flows.develop.landing import add_landing, proposal
+from nightcrew.flows.develop.rebasing import JudgeAgain, rebase
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.context import RunContext
-from nightcrew.flows.runtime.worker import Worker, start_worker
+from nightcrew.flows.runtime.rules import policy_of
+from nightcrew.flows.runtime.worker import Progress, start_worker
+from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.change_parts import ChangeParts
-from nightcrew.judge.verdict import Passed, Rejected, Stalled
+from nightcrew.judge.judge import Judge
+from nightcrew.judge.verdict import Parked, Passed, Rejected, Stalled
 from nightcrew.model import claim
-from nightcrew.model.result import Result
 from nightcrew.model.state import State
 from nightcrew.model.task import STUCK, Status, Task, TaskRef
 from nightcrew.model.work import Work
@@ -21,24 +24,29 @@ from nightcrew.store.store import Transaction
 
 @dataclass(frozen=True)
 class HeldWork:
+    """This is a stuck task with its kept work, for a person to read."""
+
     ref: TaskRef
     task: Task
     note: str = ""
-    """The agent's."""
+    """The agent said this about its work."""
     test_changes: str = ""
     other_changes: str = ""
 
 
 @dataclass(frozen=True)
 class Approval:
+    """This is what came of a person's approval."""
+
     ref: TaskRef
     task: Task
     refusal: str = ""
-    """Why nothing landed."""
+    """This says why nothing landed, if nothing did."""
     detail: str = ""
 
 
 def review(project: Project, name: str, warn: Callable[[str], None]) -> HeldWork:
+    """Return a task's kept work, with its changes to tests set apart."""
     try:
         project.store.latest_tip()
     except NightcrewError as error:
@@ -47,77 +55,107 @@ def review(project: Project, name: str, warn: Callable[[str], None]) -> HeldWork
     ref = state.find(name)
     task = state[ref]
     if task.status not in STUCK and not task.kept_branch:
-        raise NeedsPerson(f"{ref} is {task.status}, so there is nothing to review. See `nightcrew task show {ref}`.")
+        problem = f"{ref} is {task.status}, so there is nothing to review."
+        raise NeedsPerson(problem, advice=f"See `nightcrew task show {ref}`.")
     if not task.kept_branch:
         return HeldWork(ref, task)
-    work = _kept(project, ref, task)
-    split = ChangeParts(project.store, project.components, work, task, project.components.named(ref.component))
-    tests = {change.path for change in split.tests}
-    others = {change.path for change in split.changes} - tests
-    diffs = (project.repository.diff(work.base, work.commit, sorted(paths)) for paths in (tests, others))
-    return HeldWork(ref, task, work.result.summary, *diffs)
+    work = _kept_work(project, ref, task)
+    parts = ChangeParts(project.store, project.components, work, task, project.components.named(ref.component))
+    test_paths = {change.path for change in parts.tests}
+    other_paths = {change.path for change in parts.changes} - test_paths
+    return HeldWork(
+        ref,
+        task,
+        note=work.result.summary,
+        test_changes=project.repository.diff(work.base, work.commit, sorted(test_paths)),
+        other_changes=project.repository.diff(work.base, work.commit, sorted(other_paths)),
+    )
 
 
-def approve(run: RunContext, name: str) -> Approval:
-    """No claim is needed: nothing is written before the landing, which checks that the task is as it was."""
-    store = run.project.store
-    run.project.sync.start_writing()
+def approve(context: RunContext, name: str) -> Approval:
+    """Land a task's kept work on the tip, if it passes the gates there.
+
+    No claim is needed: nothing is written before the landing, which checks that the task is as it was.
+    """
+    project = context.project
+    store = project.store
+    policy = policy_of(project)
+    project.sync.start_writing()
     tip = store.latest_tip()
     state = store.state(tip)
     ref = state.find(name)
     task = _approvable(state, ref)
-    work = _kept(run.project, ref, task) if task.kept_branch else Work(tip.code, tip.code, Result())
-    with run.stoppable(), run.tracker.updating(), start_worker(run) as worker:
-        worker.begin(str(ref), task.title, ref.slug)
-        onto = tip.code
+    work = _kept_work(project, ref, task) if task.kept_branch else Work.empty(tip.code)
+    with project.shutdown.listening(), context.forge_sync.updating(), start_worker(context) as worker:
+        worker.progress.begin_task(ref, task.title)
+        checkout = worker.judge_checkout(context.clock)
+        judge = Judge(store, project.components, policy, Baseline(project.repository), checkout)
         while True:
             try:
-                return _land(worker, ref, task, work, onto)
-            except Outdated as outdated:
-                run.observer.info("the tip moved; judging again", task=str(ref))
-                onto, task = outdated.tip, outdated.task
+                return _judge_and_land(project, judge, worker.progress, ref, task, rebase(store, work, tip.code))
+            except JudgeAgain as again:
+                context.observer.info(f"{again}; judging again", task=str(ref))
+            tip = store.tip_or_cached()
+            task = _with_same_work(store.state(tip), ref, task)
 
 
-def _land(worker: Worker, ref: TaskRef, task: Task, work: Work, tip: str) -> Approval:
-    project, store = worker.run.project, worker.run.project.store
-    rebased = rebase(store, work, tip)
+def _judge_and_land(
+    project: Project, judge: Judge, progress: Progress, ref: TaskRef, task: Task, rebased: Work | Rejected
+) -> Approval:
+    store = project.store
     if isinstance(rebased, Rejected):
-        return Approval(ref, task, f"it conflicts with {store.branch}", rebased.detail.partition("\n")[0])
-    verdict = worker.judge.judge(rebased, task, project.components.named(ref.component), approved_by=store.operator)
+        first_line = rebased.detail.splitlines()[0]
+        return Approval(ref, task, f"it conflicts with {store.branch}", first_line)
+    verdict = judge.judge(rebased, task, project.components.named(ref.component), approved_by=store.operator)
+    if isinstance(verdict, Stalled):
+        return Approval(ref, task, verdict.reason, verdict.base_run.quoted)
+    if isinstance(verdict, Parked):
+        return Approval(ref, task, verdict.reason)
     if not isinstance(verdict, Passed):
-        detail = verdict.base.quoted if isinstance(verdict, Stalled) else getattr(verdict, "detail", "")
-        return Approval(ref, task, verdict.reason, detail)
-    by_request = project.settings.landing == "pull_request" and not verdict.work.is_empty
-    proposed = proposal(project, ref, task, verdict) if by_request else None
+        return Approval(ref, task, verdict.reason, verdict.detail)
 
-    def accept(transaction: Transaction) -> Task:
+    proposed = None
+    if project.settings.landing == "pull_request" and not verdict.work.is_empty:
+        proposed = proposal(store, ref, task, verdict)
+
+    def land(transaction: Transaction) -> Task:
         state = transaction.state
-        now = _approvable(state, ref)
-        if now.kept_branch != task.kept_branch:
-            raise NeedsPerson(f"{ref} has other work by now. Read `nightcrew task review {ref}` again.")
+        _with_same_work(state, ref, task)
         if proposed:
             state.move(ref, Status.NEEDS_REVIEW, **proposed)
         else:
-            claim.complete(state, ref, add_landing(project, transaction, ref, task, verdict), work.result.summary)
+            evidence = add_landing(project, transaction, ref, task, verdict)
+            claim.complete(state, ref, evidence, rebased.result.summary)
         return state[ref]
 
-    worker.step("land")
-    return Approval(ref, store.transact(f"approve {ref}", accept))
+    progress.step("land")
+    return Approval(ref, store.transact(f"approve {ref}", land))
 
 
 def _approvable(state: State, ref: TaskRef) -> Task:
+    """Return the task, or raise if there is nothing to approve."""
     task = state[state.find(str(ref))]
     if task.awaits_merge:
-        raise NeedsPerson(f"{ref} {task.reason}. Merge that to complete it.")
+        raise NeedsPerson(f"{ref} {task.reason}.", advice="Merge that to complete it.")
     if not task.can_be_decided:
         raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for approval.")
     return task
 
 
-def _kept(project: Project, ref: TaskRef, task: Task) -> Work:
-    if work := KeptWork(project.store).on_branch(task.kept_branch):
-        return work
-    raise NeedsPerson(
-        f"The work on {ref} cannot be found: the branch {task.kept_branch} was deleted or rewritten, or is only on "
-        f"the machine that made it. `nightcrew task retry {ref}` has the task done again."
-    )
+def _with_same_work(state: State, ref: TaskRef, approved: Task) -> Task:
+    """Return the task as it is now, or raise if its work is no longer what the person approved."""
+    task = _approvable(state, ref)
+    if task.kept_branch != approved.kept_branch:
+        raise NeedsPerson(f"{ref} has other work by now.", advice=f"Read `nightcrew task review {ref}` again.")
+    return task
+
+
+def _kept_work(project: Project, ref: TaskRef, task: Task) -> Work:
+    work = KeptWork(project.store).on_branch(task.kept_branch)
+    if work is None:
+        raise NeedsPerson(
+            f"The work on {ref} cannot be found: the branch {task.kept_branch} was deleted or rewritten, or is only on "
+            "the machine that made it.",
+            advice=f"`nightcrew task retry {ref}` has the task done again.",
+        )
+    return work

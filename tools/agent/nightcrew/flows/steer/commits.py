@@ -48,10 +48,6 @@ class TaskCommit(Document):
     files: list[FileChange] = Field(default_factory=list)
 
 
-# The `records` command imports it by this name.
-Record = TaskCommit
-
-
 def link(project: Project, name: str, revision: str | None, warn: Callable[[str], None]) -> tuple[TaskRef, TaskCommit]:
     """Link a commit to a task in the history. With no revision, link the latest commit that changed code."""
     repository = project.repository

@@ -1,4 +1,4 @@
-"""What a private checkout has beside the commit's files: a `.git` for whatever runs inside, and `copy_files`."""
+"""A private checkout has more than the commit's files: a `.git` for whatever runs inside, and `copy_files`."""
 
 import os
 import shutil
@@ -9,7 +9,7 @@ from nightcrew.errors import NeedsPerson
 from nightcrew.system.files import remove
 from nightcrew.system.git.repository import Repository
 
-# Never part of a change, even where a project forgot to ignore them.
+# These are never part of a change, even where a project forgot to ignore them.
 NEVER_COMMITTED = """\
 .nightcrew/
 /.cursorindexingignore
@@ -27,29 +27,26 @@ _CONFIG = "[user]\nname = agent\nemail = agent@nightcrew.invalid\n[credential]\n
 _SHA256 = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n"
 
 
-def make_git_dir(git_dir: Path, repository: Repository, objects: Path, head: str) -> None:
-    for name, text in {
+def make_git_dir(git_dir: Path, repository: Repository, objects: Path, head: str, index: Path) -> None:
+    """Make a git directory with `head` checked out. It borrows the project's objects, and has no remote."""
+    is_sha256 = len(head) == 64
+    files = {
         "HEAD": "ref: refs/heads/work\n",
-        "config": _CONFIG + (_SHA256 if len(head) == 64 else ""),
+        "refs/heads/work": f"{head}\n",
+        "config": _CONFIG + _SHA256 if is_sha256 else _CONFIG,
         "objects/info/alternates": f"{objects}\n",
         "info/exclude": NEVER_COMMITTED,
-    }.items():
+    }
+    for name, text in files.items():
         (git_dir / name).parent.mkdir(parents=True, exist_ok=True)
         (git_dir / name).write_bytes(os.fsencode(text))
-    (git_dir / "refs/heads").mkdir(parents=True)
+    shutil.copy2(index, git_dir / "index")
     if repository.is_shallow:
         shutil.copyfile(repository.common_dir / "shallow", git_dir / "shallow")
 
 
-def point(git_dir: Path, head: str, index: Path) -> None:
-    # ext4 flushes a file that is overwritten, and not a new one.
-    for name in ("refs/heads/work", "index"):
-        (git_dir / name).unlink(missing_ok=True)
-    (git_dir / "refs/heads/work").write_text(f"{head}\n")
-    shutil.copy2(index, git_dir / "index")
-
-
 def fill_copies(folder: Path, copies: Mapping[str, Path | bytes]) -> None:
+    """Put each of `copy_files` into the folder, from its file or from its content."""
     for name, source in copies.items():
         target = folder / name
         if isinstance(source, Path) and not source.exists():

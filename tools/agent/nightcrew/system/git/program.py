@@ -1,29 +1,39 @@
-"""Running the git program."""
+"""This module runs the git program."""
 
 import os
-import re
-import signal
-import subprocess
-import time
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.system import deadline
+from nightcrew.system.files import DISK_FULL
+from nightcrew.system.process.trusted import Program, Reply
+from nightcrew.system.stopping import Shutdown
 
-DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|Out of diskspace|ENOSPC")
 _TIMEOUT_SECONDS = 900
-_REMOTE = ("fetch", "push", "ls-remote", "lfs")
+_REMOTE_COMMANDS = ("fetch", "push", "ls-remote", "lfs")
 # Inherited from a hook or an alias, these would point git at another repository.
-_REPOSITORY_VARIABLES = frozenset(
-    f"GIT_{name}"
-    for name in (
-        *("DIR", "WORK_TREE", "INDEX_FILE", "COMMON_DIR", "PREFIX", "NAMESPACE", "SHALLOW_FILE"),
-        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH"),
-    )
+_REPOSITORY_VARIABLES = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_SHALLOW_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
 )
+_VARIABLES = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_LITERAL_PATHSPECS": "1",
+    # Some of git's messages are read, so they must be in English.
+    "LC_ALL": "C",
+    "LANGUAGE": "C",
+}
 _CONFIG = (
     # Hooks may live in the work tree, where an agent's code would run with the forge token.
     f"core.hooksPath={os.devnull}",
@@ -36,99 +46,60 @@ _CONFIG = (
 
 
 class GitError(NeedsPerson):
-    def __init__(self, command: str, said: str) -> None:
-        advice = "\nFree some space, and run again." if DISK_FULL.search(said) else ""
-        super().__init__(f"git {command} failed: {said}{advice}")
-        self.said = said
+    """A git command failed that was expected to work."""
 
-
-class _Process(subprocess.Popen[bytes]):
-    def wait(self, timeout: float | None = None) -> int:
-        """It is waited for only once its pipes have closed. A timed wait would sleep for as long as git ran."""
-        return super().wait()
-
-
-class Reply(NamedTuple):
-    code: int
-    stdout: bytes
-    stderr: str
-
-    @property
-    def ok(self) -> bool:
-        return self.code == 0
-
-    @property
-    def text(self) -> str:
-        return os.fsdecode(self.stdout).rstrip("\n")
-
-    @property
-    def fields(self) -> list[str]:
-        """The output of a command that was given -z."""
-        return os.fsdecode(self.stdout).split("\0")[:-1]
+    def __init__(self, command: str, complaint: str) -> None:
+        advice = "\nFree some space, and run again." if DISK_FULL.search(complaint) else ""
+        super().__init__(f"git {command} failed: {complaint}{advice}")
 
 
 @dataclass(frozen=True)
 class Git:
+    """This runs git in one folder, with one environment and one set of `-c` settings."""
+
     cwd: Path
     env: Mapping[str, str]
     config: tuple[str, ...] = _CONFIG
+    shutdown: Shutdown = field(default_factory=Shutdown)
+    """Once this is overdue, no remote is waited for."""
 
     @classmethod
     def at(cls, cwd: Path, environ: Mapping[str, str]) -> Self:
-        env = {name: value for name, value in environ.items() if name not in _REPOSITORY_VARIABLES}
-        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C", "LANGUAGE": "C"}
-        return cls(cwd, {**env, **quiet, "GIT_LITERAL_PATHSPECS": "1"})
+        """Return a git that finds its repository from `cwd`, and never asks a question."""
+        inherited = {name: value for name, value in environ.items() if name not in _REPOSITORY_VARIABLES}
+        return cls(cwd, inherited | _VARIABLES)
 
     def but(self, *config: str, cwd: Path | None = None, **env: str) -> Self:
+        """Return a git like this one, with more settings, another folder or more variables."""
         return replace(self, cwd=cwd or self.cwd, env={**self.env, **env}, config=self.config + config)
 
     def __call__(self, *args: str, stdin: bytes = b"") -> Reply:
+        """Run a command that must succeed."""
         reply = self.attempt(*args, stdin=stdin)
         if not reply.ok:
             raise GitError(args[0], reply.stderr or f"exit code {reply.code}")
         return reply
 
-    def start(self, *args: str) -> "subprocess.Popen[bytes]":
-        options = [part for setting in self.config for part in ("-c", setting)]
+    def attempt(self, *args: str, stdin: bytes = b"") -> Reply:
+        """Run a command whose failure the caller will look at."""
+        program = self.start(*args)
+        if args[0] in _REMOTE_COMMANDS:
+            return program.finish_before(self.shutdown, _TIMEOUT_SECONDS)
+        return program.finish(stdin, _TIMEOUT_SECONDS)
+
+    def start(self, *args: str) -> Program:
+        """Start a command, and leave it running."""
+        options = []
+        for setting in self.config:
+            options += ["-c", setting]
         try:
-            return _Process(
-                ["git", *options, *args],
-                cwd=self.cwd,
-                env=self.env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                # Ctrl-C must not stop git half-way through a person's checkout.
-                start_new_session=True,
-            )
+            return Program(["git", *options, *args], self.cwd, self.env)
         except FileNotFoundError as error:
             if error.filename != "git":
                 raise
-            raise NeedsPerson("git is not on PATH. Install git 2.30 or newer.") from None
-
-    def attempt(self, *args: str, stdin: bytes = b"") -> Reply:
-        with self.start(*args) as process:
-            try:
-                stdout, stderr = (
-                    _await_remote(process) if args[0] in _REMOTE else process.communicate(stdin, _TIMEOUT_SECONDS)
-                )
-            except subprocess.TimeoutExpired:
-                # Unlike SIGKILL, this lets git remove its lock files.
-                os.killpg(process.pid, signal.SIGTERM)
-                return Reply(128, b"", "no answer in time")
-        return Reply(process.returncode, stdout, stderr.decode(errors="replace").strip())
+            raise NeedsPerson("git is not on PATH.", advice="Install git 2.30 or newer.") from None
 
 
-def _await_remote(process: "subprocess.Popen[bytes]") -> tuple[bytes, bytes]:
-    """In short waits, since a stop signal may set a deadline meanwhile."""
-    started = time.monotonic()
-    while True:
-        try:
-            return process.communicate(timeout=0.1)
-        except subprocess.TimeoutExpired:
-            if deadline.is_past() or time.monotonic() - started > _TIMEOUT_SECONDS:
-                raise
-
-
-def nul_joined(paths: list[str]) -> bytes:
+def nul_joined(paths: Iterable[str]) -> bytes:
+    """Return paths as git reads them with `-z`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)

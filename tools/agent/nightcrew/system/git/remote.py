@@ -9,8 +9,10 @@ from typing import Self
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
 from nightcrew.model.text import head, listed, one_line
-from nightcrew.system.git.program import DISK_FULL, GitError, Reply
+from nightcrew.system.files import DISK_FULL
+from nightcrew.system.git.program import GitError
 from nightcrew.system.git.repository import Repository
+from nightcrew.system.process.trusted import Reply
 
 _NO_ACCESS = re.compile(
     r"authentication failed|could not read (username|password)|permission (to .* )?denied|error: 40[134]"

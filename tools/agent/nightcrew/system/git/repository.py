@@ -1,14 +1,13 @@
-"""A repository's objects and refs, read and written without touching any work tree."""
+"""This module reads and writes a repository's objects and refs, without touching any work tree."""
 
 import hashlib
 import re
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -20,34 +19,38 @@ from nightcrew.system.git.trees import FILE, Change, Entry, Trees
 
 _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
+_PATHS_IN_ONE_COMMAND = 500
+
+Files = Mapping[str, bytes | Entry | None]
+"""This gives new content by path. None deletes the file."""
 
 
 class NotARepository(NeedsPerson):
-    pass
-
-
-Files = Mapping[str, bytes | Entry | None]
-"""New content by path. None deletes."""
+    """The folder is not inside a git work tree."""
 
 
 @dataclass(frozen=True)
 class Repository:
+    """This is a git repository, as seen from one of its work trees."""
+
     git: Git
     root: Path
     git_dir: Path
     common_dir: Path
-    """Shared by all work trees."""
+    """All work trees of the repository share this folder."""
 
     @classmethod
     def around(cls, folder: Path, environ: Mapping[str, str]) -> Self:
+        """Find the repository whose work tree holds the folder."""
         git = Git.at(folder, environ)
         reply = git.attempt("rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir")
         if not reply.ok:
+            problem = f"{folder} is not in a git work tree."
             advice = "Run nightcrew in one, set PROJECT_ROOT to one, or make one with `nightcrew project create NAME`."
             if "not a git repository" in reply.stderr:
-                raise NotARepository(f"{folder} is not in a git work tree. {advice}")
-            raise NeedsPerson(f"{folder} is not in a git work tree. {advice}\ngit said: {reply.stderr}")
-        root, git_dir, common_dir = ((folder / line).resolve() for line in reply.text.split("\n"))
+                raise NotARepository(problem, advice=advice)
+            raise NeedsPerson(problem, advice=f"{advice}\ngit said: {reply.stderr}")
+        root, git_dir, common_dir = [(folder / line).resolve() for line in reply.text.split("\n")]
         return cls(git.but(cwd=root), root, git_dir, common_dir)
 
     @cached_property
@@ -58,24 +61,15 @@ class Repository:
     def _trees(self) -> Trees:
         return Trees(self._objects)
 
-    @cached_property
-    def _tree_of_id(self) -> Callable[[str], str]:
-        def tree_of(object_id: str) -> str:
-            content = self._objects.require(object_id).content
-            if content.startswith(b"object "):  # A tag.
-                return self._objects.require(object_id + "^{tree}").id
-            return content[5 : 5 + len(object_id)].decode() if content.startswith(b"tree ") else object_id
+    @property
+    def is_shallow(self) -> bool:
+        """This is true for a clone that lacks older history."""
+        return (self.common_dir / "shallow").exists()
 
-        return lru_cache(64)(tree_of)
-
-    @cached_property
-    def _changes(self) -> Callable[[str, str], list[Change]]:
-        return lru_cache(8)(lambda old, new: list(self._trees.changes(old, new)))
-
-    def tree(self, name: str) -> str:
-        return self._tree_of_id(name) if _ID.fullmatch(name) else self._objects.require(name + "^{tree}").id
+    # Refs and history
 
     def resolve(self, revision: str) -> str | None:
+        """Return the id of the commit that a revision names, if there is one."""
         if _PLAIN_NAME.fullmatch(revision):
             found = self._objects.read(revision + "^{commit}")
             return found.id if found else None
@@ -83,81 +77,123 @@ class Repository:
         return reply.text if reply.ok else None
 
     def current_branch(self) -> str | None:
+        """Return the name of the branch that is checked out, if one is."""
         reply = self.git.attempt("symbolic-ref", "--quiet", "HEAD")
         return reply.text.removeprefix("refs/heads/") if reply.ok else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
+        """Say whether `older` is in the history of `newer`, or is that same commit."""
         return self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
 
+    def is_pushed(self, commit: str) -> bool:
+        """Say whether any remote-tracking branch has the commit."""
+        return bool(self.git("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes").text)
+
+    def message(self, commit: str) -> str:
+        """Return a commit's message."""
+        _headers, _, message = self._objects.require(commit).content.partition(b"\n\n")
+        return message.decode(errors="replace")
+
+    # Files
+
+    def tree(self, name: str) -> str:
+        """Return the id of the tree that a commit, a tag or a tree stands for."""
+        if _ID.fullmatch(name):
+            # A commit is mostly in the cache, and its first line names its tree.
+            content = self._objects.require(name).content
+            if content.startswith(b"tree "):
+                return content.partition(b"\n")[0].removeprefix(b"tree ").decode()
+        return self._objects.require(name + "^{tree}").id
+
+    def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
+        """Return the files of a commit at or under `paths`. With no paths, return all of them."""
+        tree = self.tree(commit)
+        entries: dict[str, Entry] = {}
+        for path in paths or [""]:
+            entries |= self._trees.entries(tree, path)
+        return entries
+
+    def read(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Return the content of objects, each named by its id or as COMMIT:PATH. Missing ones are left out."""
+        contents = {}
+        for name in dict.fromkeys(names):
+            found = self._objects.read(name)
+            if found:
+                contents[name] = found.content
+        return contents
+
+    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
+        """Return the size in bytes of each object."""
+        return {object_id: self._objects.size(object_id) for object_id in ids}
+
+    def contains(self, commit: str, text: bytes) -> bool:
+        """Say whether any file of the commit holds this line of text."""
+        return self.git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
+
     def ignored(self, paths: list[str]) -> list[str]:
+        """Return those of the paths that git ignores in the work tree."""
         git = self.git.but(GIT_LITERAL_PATHSPECS="0")
         return git.attempt("check-ignore", "-z", "--stdin", stdin=nul_joined(paths)).fields
 
-    def is_pushed(self, commit: str) -> bool:
-        return bool(self.git("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes").text)
+    def code_id(self, commit: str) -> str:
+        """Return a digest that is equal for commits that differ only in nightcrew's own folder."""
+        code = self._trees.beside(self.tree(commit), layout.FOLDER)
+        return hashlib.sha256(repr(code).encode()).hexdigest()[:20]
 
-    def work_tree_commit(self, head: str) -> str:
-        """The work tree, without its ignored files, as a commit on `head` that no ref points to."""
-        with tempfile.TemporaryDirectory() as scratch:
-            git = self.git.but("core.splitIndex=false", GIT_INDEX_FILE=f"{scratch}/index")
-            with suppress(FileNotFoundError):
-                shutil.copy2(self.git_dir / "index", scratch)
-            git.attempt("add", "--all", "--ignore-errors")
-            files = self.edits(head, git("write-tree").text)
-        return self.commit(head, files, "Uncommitted changes", "nightcrew <>") if files else head
+    # Differences
 
-    @property
-    def is_shallow(self) -> bool:
-        return (self.common_dir / "shallow").exists()
+    def changes(self, old: str, new: str) -> list[Change]:
+        """Return the files that differ between two commits or trees."""
+        if old == new:
+            return []
+        return list(self._trees.changes(self.tree(old), self.tree(new)))
 
-    def entries(self, commit: str, *paths: str) -> dict[str, Entry]:
-        """The files of a commit at or under `paths`; with none, all of them."""
-        tree = self.tree(commit)
-        return {name: entry for path in paths or [""] for name, entry in self._trees.entries(tree, path).items()}
-
-    def read(self, names: Iterable[str]) -> dict[str, bytes]:
-        """Objects by id or COMMIT:PATH. Missing ones are left out."""
-        return {name: found.content for name in dict.fromkeys(names) if (found := self._objects.read(name))}
-
-    def message(self, commit: str) -> str:
-        return self.read([commit])[commit].partition(b"\n\n")[2].decode(errors="replace")
-
-    def contains(self, commit: str, text: bytes) -> bool:
-        return self.git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
+    def edits(self, old: str, new: str) -> dict[str, Entry | None]:
+        """Return what `commit` needs to turn the files of `old` into those of `new`."""
+        return {change.path: change.new for change in self.changes(old, new)}
 
     def moved(self, old: str, new: str) -> dict[str, str]:
-        """New paths by old, for files that are at least half the same."""
+        """Return new paths by old, for files that moved and are still at least half the same."""
         options = ("-r", "-z", "--name-status", "--find-renames", "-l5000", "--diff-filter=R")
+        # Each file has three fields: its status, its old path and its new one.
         fields = self.git("diff-tree", *options, old, new).fields
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def diff(self, old: str, new: str, paths: list[str]) -> str:
-        """For people."""
-        batches = (paths[start : start + 500] for start in range(0, len(paths), 500))
-        replies = (self.git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch) for batch in batches)
-        return b"".join(reply.stdout for reply in replies).decode(errors="replace")
+        """Return a patch of these paths, for people to read."""
+        patch = b""
+        for start in range(0, len(paths), _PATHS_IN_ONE_COMMAND):
+            batch = paths[start : start + _PATHS_IN_ONE_COMMAND]
+            patch += self.git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch).stdout
+        return patch.decode(errors="replace")
 
-    def sizes(self, ids: Iterable[str]) -> dict[str, int]:
-        return {each: self._objects.size(each) for each in ids}
-
-    def changes(self, old: str, new: str) -> list[Change]:
-        return [] if old == new else self._changes(self.tree(old), self.tree(new)).copy()
-
-    def edits(self, old: str, new: str) -> dict[str, Entry | None]:
-        """What `commit` needs to turn the one into the other."""
-        return {path: entry for path, _, entry in self.changes(old, new)}
-
-    def code_id(self, commit: str) -> str:
-        """Equal for commits that differ only in nightcrew's own folder."""
-        return hashlib.sha256(repr(self._trees.beside(self.tree(commit), layout.FOLDER)).encode()).hexdigest()[:20]
+    # Writing
 
     def write(self, content: bytes, mode: str = FILE) -> Entry:
+        """Store a file's content."""
         return Entry(mode, self._objects.write("blob", content))
 
     def commit(self, parent: str | None, files: Files, message: str, author: str) -> str:
         """Write a commit that no ref points to. `parent` is an id, and `author` is "Name <email>"."""
-        entries = {path: self.write(each) if isinstance(each, bytes) else each for path, each in files.items()}
+        entries = {path: self.write(new) if isinstance(new, bytes) else new for path, new in files.items()}
         tree = self._trees.edit(self.tree(parent) if parent else None, entries)
+        return self.commit_tree(tree, parent, message, author)
+
+    def commit_tree(self, tree: str, parent: str | None, message: str, author: str) -> str:
+        """Write a commit of a whole tree, which no ref points to."""
         signature = f"{author} {int(time.time())} +0000"
-        headers = f"tree {tree}\n" + f"parent {parent}\n" * bool(parent) + f"author {signature}\ncommitter {signature}"
-        return self._objects.write("commit", f"{headers}\n\n{message.rstrip()}\n".encode(errors="replace"))
+        lines = [f"tree {tree}"]
+        if parent:
+            lines.append(f"parent {parent}")
+        lines += [f"author {signature}", f"committer {signature}", "", message.rstrip(), ""]
+        return self._objects.write("commit", "\n".join(lines).encode(errors="replace"))
+
+    def work_tree_commit(self, head: str) -> str:
+        """Return the work tree, without its ignored files, as a commit on `head` that no ref points to."""
+        with tempfile.TemporaryDirectory() as scratch:
+            git = self.git.but("core.splitIndex=false", GIT_INDEX_FILE=f"{scratch}/index")
+            if (self.git_dir / "index").exists():
+                shutil.copy2(self.git_dir / "index", scratch)
+            git.attempt("add", "--all", "--ignore-errors")
+            files = self.edits(head, git("write-tree").text)
+        return self.commit(head, files, "Uncommitted changes", "nightcrew <>") if files else head

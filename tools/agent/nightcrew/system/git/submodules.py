@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+from dataclasses import replace
 from pathlib import Path
 
 from nightcrew.errors import NeedsPerson
@@ -83,6 +84,7 @@ def _fetch_copy(parent: Repository, path: str, url: str, commit: str, git_dir: P
     """Return a bare repository in `git_dir` that has the submodule's commit, fetching it if need be."""
     # As in `git submodule`, a URL from the repository's files may not use a risky protocol.
     git = Git.at(git_dir, parent.git.env).but(GIT_DIR=str(git_dir), GIT_PROTOCOL_FROM_USER="0")
+    git = replace(git, shutdown=parent.git.shutdown)
     if not git_dir.exists():
         parent.git("init", "--quiet", "--bare", str(git_dir))
     repository = Repository(git, git_dir, git_dir, git_dir)

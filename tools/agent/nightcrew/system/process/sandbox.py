@@ -1,30 +1,33 @@
-"""Running a command under bubblewrap: what it may write to, and what it cannot see."""
+"""The sandbox runs a command under bubblewrap, and decides what it may write to and what it cannot see."""
 
 import os
 import pwd
 import shutil
-import subprocess
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model.text import one_line
+from nightcrew.system.process.trusted import Program
 
 OBJECTS = Path("/run/nightcrew/objects")
-"""Where a clone finds the project's git objects, since their own folder is out of sight."""
+"""A clone finds the project's git objects here, since their own folder is out of sight."""
 
 _PRIVATE = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 _PRIVATE_VARIABLES = ("HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "RUNNER_TEMP")
-_CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GITHUB_EVENT_PATH")
 _CREDENTIALS = ("~/.ssh", "~/.gnupg", "~/.cargo/credentials", "~/.cargo/credentials.toml", "/etc/gitconfig")
-# Each names a toolchain or a certificate.
+_CREDENTIAL_VARIABLES = ("SSH_AUTH_SOCK", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GITHUB_EVENT_PATH")
+# A variable whose name ends in one of these names a toolchain or a certificate.
 _TOOL_VARIABLES = ("_ROOT", "_HOME", "GOROOT", "_CERT", "_CERTS", "_CERT_FILE", "_CERT_DIR", "_BUNDLE", "NVM_DIR")
 _TOOL_FOLDERS = ("~/.rustup", "~/.local/share/uv/python", "~/.local/share/mise", "~/.local/lib")
 _ISOLATION = ("--unshare-pid", "--unshare-ipc", "--unshare-uts", "--new-session", "--die-with-parent")
+_SYSTEM = ("--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc")
+_ADVICE = "Install bubblewrap, on a Linux that allows user namespaces, or set sandbox = false under [agent]."
 
 
 class Sandbox:
+    """This shows a command the system as read-only, and hides the user's files and credentials from it."""
+
     def __init__(
         self,
         environ: Mapping[str, str],
@@ -34,77 +37,97 @@ class Sandbox:
         caches: Iterable[str],
         readable: Iterable[str],
     ) -> None:
-        self._environ, self._objects = environ, objects
+        self._objects = objects
         self._home = Path(environ.get("HOME") or "/root").resolve()
-        self._project = [path.resolve() for path in hidden]
-        self._caches, self._declared = [*map(self._path, caches)], [*map(self._path, readable)]
-        named = (environ.get(name, "") for name in (*_PRIVATE_VARIABLES, *_CREDENTIAL_VARIABLES))
-        private = [*_PRIVATE, *_CREDENTIALS, *named]
-        with suppress(KeyError):
-            private.append(pwd.getpwuid(os.getuid()).pw_dir)
-        self._hidden = {self._path(name) for name in private if name.startswith(("/", "~"))} - {Path("/")}
-        self._hidden.update(self._project)
+        self._project_folders = [path.resolve() for path in hidden]
+        self._caches = [self._path(name) for name in caches]
+        self._readable = [self._path(name) for name in readable]
+        named = [environ.get(name, "") for name in _PRIVATE_VARIABLES + _CREDENTIAL_VARIABLES]
+        private = self._paths([*_PRIVATE, *_CREDENTIALS, *named, _account_home()]) - {Path("/")}
+        self._hidden = private.union(self._project_folders)
         self._bwrap = shutil.which("bwrap", path=environ.get("PATH")) or ""
 
     def check(self) -> None:
-        """Raises unless a command can be started in it."""
-        advice = "Install bubblewrap, on a Linux that allows user namespaces, or set sandbox = false under [agent]."
+        """Raise unless a command can be started in the sandbox."""
         if not self._bwrap:
-            raise NeedsPerson(f"The sandbox needs `bwrap`, which is not on PATH. {advice}")
+            raise NeedsPerson("The sandbox needs `bwrap`, which is not on PATH.", advice=_ADVICE)
         for cache in self._caches:
             cache.mkdir(parents=True, exist_ok=True)
         argv = self.wrap(["/bin/sh", "-c", ":"], Path("/"), [], {})
-        tried = subprocess.run(argv, capture_output=True, stdin=subprocess.DEVNULL, env={}, check=False)
-        if tried.returncode:
-            said = one_line(tried.stderr.decode(errors="replace"), 400)
-            raise NeedsPerson(f"The sandbox cannot start: {said or f'exit code {tried.returncode}'}\n{advice}")
+        reply = Program(argv, None, {}).finish()
+        if not reply.ok:
+            cause = one_line(reply.stderr, 400) or f"exit code {reply.code}"
+            raise NeedsPerson(f"The sandbox cannot start: {cause}\n{_ADVICE}")
 
     def wrap(self, argv: Sequence[str], cwd: Path, writable: Iterable[Path], env: Mapping[str, str]) -> list[str]:
-        """`env` is the command's, and tells which tools it needs to see."""
-        mounts = {path: _read_only(path) for path in (*self._tools(env), *_program(argv, self._may_show))}
+        """Return the command line that runs `argv` in the sandbox. Its `env` tells which tools it needs to see."""
+        # For one path, a later mount replaces an earlier one.
+        mounts = {path: _read_only(path) for path in (*self._tools(env), *self._program_files(argv))}
         mounts |= {path: _hide(path) for path in self._hidden}
-        # It may be a link into /run.
-        mounts |= {path: _read_only(path) for path in (Path("/etc/resolv.conf").resolve(), *self._declared)}
+        # The resolver's file may be a link into /run.
+        mounts |= {path: _read_only(path) for path in (Path("/etc/resolv.conf").resolve(), *self._readable)}
         mounts |= {path: ["--bind", str(path), str(path)] for path in (*self._caches, *writable)}
+        command = [self._bwrap, *_ISOLATION, *_SYSTEM]
         # A deeper mount goes over a shallower one.
-        ordered = (mounts[path] for path in sorted(mounts, key=lambda path: len(path.parts)) if path.exists())
-        return [
-            *(self._bwrap, *_ISOLATION, "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
-            *(word for mount in ordered for word in mount),
-            *("--ro-bind", str(self._objects), str(OBJECTS), "--chdir", str(cwd), "--", *argv),
-        ]
+        for path in sorted(mounts, key=lambda path: len(path.parts)):
+            if path.exists():
+                command += mounts[path]
+        return [*command, "--ro-bind", str(self._objects), str(OBJECTS), "--chdir", str(cwd), "--", *argv]
 
-    def _tools(self, env: Mapping[str, str]) -> Iterator[Path]:
-        """The installations that would else be hidden with the home folder."""
+    def _tools(self, env: Mapping[str, str]) -> list[Path]:
+        """Return the installations that would else be hidden with the home folder."""
         named = [value for name, value in env.items() if name.endswith(_TOOL_VARIABLES) and "XDG" not in name]
-        found = {self._path(name) for name in (*named, *_TOOL_FOLDERS) if name.startswith(("/", "~"))}
-        for folder in (Path(each) for each in env.get("PATH", "").split(":") if each.startswith("/")):
-            if self._may_show(folder):
-                links = (path.resolve().parent for path in folder.glob("*") if path.is_symlink())
-                found |= {each for bin_folder in (folder, *links) for each in _installation(bin_folder)}
-        return filter(self._may_show, found)
+        found = self._paths([*named, *_TOOL_FOLDERS])
+        for folder in map(Path, env.get("PATH", "").split(":")):
+            if folder.is_absolute() and self._may_show(folder):
+                found.update(_installation(folder))
+                for link in filter(Path.is_symlink, folder.glob("*")):
+                    found.update(_installation(link.resolve().parent))
+        return [path for path in found if self._may_show(path)]
+
+    def _program_files(self, argv: Sequence[str]) -> list[Path]:
+        """Return the files that a command line names, with what is installed beside them."""
+        found = []
+        for word in argv:
+            # Unlike Path.is_file, this takes a word that is too long to be a path.
+            if word.startswith("/") and os.path.isfile(word):  # noqa: PTH113
+                file = Path(word)
+                folders = _installation(file.parent) + _installation(file.resolve().parent)
+                found += [folder for folder in folders if self._may_show(folder)]
+                found += [path for path in {file, file.resolve()} if not path.is_symlink()]
+        return found
 
     def _may_show(self, path: Path) -> bool:
-        """Whether it is hidden only because of where it is."""
-        too_wide = path in self._hidden or path in (self._home / ".local", self._home / ".config")
-        in_project = any(map(path.is_relative_to, self._project))
-        return not too_wide and not in_project and any(map(path.is_relative_to, self._hidden))
+        """Say whether a path is hidden only because of where it is."""
+        is_too_wide = path in self._hidden or path in (self._home / ".local", self._home / ".config")
+        is_in_project = any(path.is_relative_to(folder) for folder in self._project_folders)
+        is_hidden = any(path.is_relative_to(folder) for folder in self._hidden)
+        return is_hidden and not is_too_wide and not is_in_project
+
+    def _paths(self, names: Iterable[str]) -> set[Path]:
+        """Return the paths among these texts, leaving out those that name none."""
+        return {self._path(name) for name in names if name.startswith(("/", "~"))}
 
     def _path(self, name: str) -> Path:
-        return (self._home / name.removeprefix("~/")).resolve() if name != "~" else self._home
+        if name == "~":
+            return self._home
+        return (self._home / name.removeprefix("~/")).resolve()
+
+
+def _account_home() -> str:
+    """Return the home folder of the user's account, which HOME need not name. A container's user may have none."""
+    try:
+        return pwd.getpwuid(os.getuid()).pw_dir
+    except KeyError:
+        return ""
 
 
 def _installation(folder: Path) -> list[Path]:
-    packages = [parent for parent in folder.parents if parent.name == "node_modules"]
-    return [folder, *packages, *([folder.parent] if folder.name in ("bin", "shims") else [])]
-
-
-def _program(argv: Sequence[str], may_show: Callable[[Path], bool]) -> Iterator[Path]:
-    """The files that a command line names, with what is installed beside them."""
-    for file in (Path(word) for word in argv if word.startswith("/") and os.path.isfile(word)):  # noqa: PTH113
-        folders = [*filter(may_show, (*_installation(file.parent), *_installation(file.resolve().parent)))]
-        yield from folders
-        yield from (each for each in {file, file.resolve()} if not each.is_symlink())
+    """Return a folder of programs, with the folders above it that hold their libraries."""
+    found = [folder, *(parent for parent in folder.parents if parent.name == "node_modules")]
+    if folder.name in ("bin", "shims"):
+        found.append(folder.parent)
+    return found
 
 
 def _read_only(path: Path) -> list[str]:

@@ -1,45 +1,53 @@
-"""A command that runs other people's code: its output as masked lines, and an end to all that it started."""
+"""This module runs other people's code. Its output comes as masked lines, and all that it started ends with it."""
 
+import json
 import os
 import selectors
+import subprocess
 import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from secrets import token_hex
-from typing import Any, NamedTuple, Self
+from typing import IO, NamedTuple, Self, cast
 
 import psutil
 
 from nightcrew.model.secrets import Secrets
-from nightcrew.system.process.wardens import free_warden
+from nightcrew.model.text import plain
+from nightcrew.system.stopping import Shutdown
 
 # A longer line is handed on in pieces, so that memory stays flat.
 LONGEST_LINE = 4 * 2**20
+_CHUNK = 2**16
 _TICK_SECONDS = 0.05
 _MARK = "NIGHTCREW_PROCESS"
+_WARDEN = Path(__file__).with_name("warden.py")
 
 
 class Output(NamedTuple):
-    """Whole lines from one stream."""
+    """These are whole lines from one stream."""
 
     data: bytes
     is_stderr: bool
 
 
 class _Lines:
-    def __init__(self, secrets: Secrets, is_stderr: bool) -> None:
-        self._secrets, self._is_stderr = secrets, is_stderr
+    """This gathers a stream's chunks into whole lines, since a secret can only be masked in one piece."""
+
+    def __init__(self, secrets: Secrets, *, is_stderr: bool) -> None:
+        self._secrets = secrets
+        self._is_stderr = is_stderr
         self._pending = bytearray()
 
     def feed(self, chunk: bytes) -> Output:
-        """An empty chunk ends the stream."""
+        """Add a chunk, and return the lines that are now whole. An empty chunk ends the stream."""
         self._pending += chunk
         if not chunk:
             cut = len(self._pending)
-        elif (newline := chunk.rfind(b"\n")) >= 0:
-            cut = len(self._pending) - len(chunk) + newline + 1
+        elif b"\n" in chunk:
+            cut = self._pending.rfind(b"\n") + 1
         elif len(self._pending) > LONGEST_LINE:
             # Hold back enough to mask a secret that straddles the cut.
             self._pending[:] = self._secrets.mask_bytes(bytes(self._pending))
@@ -52,6 +60,8 @@ class _Lines:
 
 
 class Process:
+    """This is a command that runs under a warden (see `warden.py`). Leaving its `with` block ends it."""
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -64,95 +74,140 @@ class Process:
     ) -> None:
         self._mark = token_hex(16)
         self._unsent = memoryview(stdin)
-        self._exit_code: int | None = None
-        self._warden = free_warden(env)
-        (their_stdin, self._stdin), (stdout, their_stdout) = os.pipe(), os.pipe()
-        (stderr, their_stderr), (their_lifeline, self._lifeline) = os.pipe(), os.pipe()
+        env = {**env, "PWD": str(cwd), _MARK: self._mark}
+        self._warden, self._lifeline = _start_warden(argv, cwd, env, merge_stderr=merge_stderr)
+        assert self._warden.stdin and self._warden.stdout
+        os.set_blocking(self._warden.stdin.fileno(), False)
         self._selector = selectors.DefaultSelector()
-        self._selector.register(stdout, selectors.EVENT_READ, _Lines(secrets, is_stderr=False))
-        self._selector.register(stderr, selectors.EVENT_READ, _Lines(secrets, is_stderr=True))
-        self._selector.register(self._stdin, selectors.EVENT_WRITE)
-        self._selector.register(self._warden.channel, selectors.EVENT_READ)
-        os.set_blocking(self._stdin, False)
-        theirs = (their_stdin, their_stdout, their_stdout if merge_stderr else their_stderr, their_lifeline)
-        try:
-            self._warden.start(argv, cwd, {**env, "PWD": str(cwd), _MARK: self._mark}, theirs)
-        finally:
-            for pipe in {*theirs, their_stderr}:
-                os.close(pipe)
+        self._selector.register(self._warden.stdin, selectors.EVENT_WRITE)
+        self._selector.register(self._warden.stdout, selectors.EVENT_READ, _Lines(secrets, is_stderr=False))
+        if self._warden.stderr:
+            self._selector.register(self._warden.stderr, selectors.EVENT_READ, _Lines(secrets, is_stderr=True))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        for pipe in self._selector.get_map().keys() - {self._warden.channel.fileno()}:
-            self._close(pipe)
+        for key in list(self._selector.get_map().values()):
+            self._close(key)
         self._selector.close()
-        if self.exit_code < 0 or sys.platform != "linux":
+        warden_was_killed = self.exit_code < 0
+        if warden_was_killed or sys.platform != "linux":
             end_marked(_MARK, self._mark)
 
     @property
+    def is_running(self) -> bool:
+        """This is true until the command and its descendants have ended."""
+        return self._warden.poll() is None
+
+    @property
     def exit_code(self) -> int:
-        """Waits for it."""
-        if self._exit_code is None:
-            self._exit_code = self._warden.wait()
-        return self._exit_code
+        """This waits for the command's exit code. It is negative if the warden itself was killed."""
+        return self._warden.wait()
 
     def stop(self) -> None:
         """Have the command and its descendants ended. `output` goes on until they are."""
-        if self._lifeline >= 0:
-            os.close(self._lifeline)
-            self._lifeline = -1
+        with suppress(BrokenPipeError):
+            self._lifeline.close()
 
     def output(self) -> Iterator[Output | None]:
-        """Output as it arrives, with None for each quiet moment.
+        """Yield output as it arrives, and None for each quiet moment.
 
         It ends when the command does, not when the pipes close: a stray process could hold them for ever.
         """
-        while self._exit_code is None:
+        while self._selector.get_map() and self.is_running:
             received = self._exchange(_TICK_SECONDS)
             yield from received
             if not received:
                 yield None
         drain_until = time.monotonic() + 1
-        while time.monotonic() < drain_until and (rest := self._exchange(0)):
+        while time.monotonic() < drain_until:
+            rest = self._exchange(0)
+            if not rest:
+                break
             yield from rest
-        yield from (key.data.feed(b"") for key in self._selector.get_map().values() if key.data)
+        for key in self._selector.get_map().values():
+            if key.data:
+                yield key.data.feed(b"")
+
+    def last_output(self, size: int, timeout: float, shutdown: Shutdown | None = None) -> tuple[str, bool]:
+        """Wait for the end, and return the last `size` bytes of output and whether the command took too long."""
+        deadline = time.monotonic() + timeout
+        data = b""
+        timed_out = False
+        for output in self.output():
+            if output:
+                data = (data + output.data)[-size:]
+            is_late = time.monotonic() > deadline or (shutdown and shutdown.is_overdue)
+            if is_late and self.is_running:
+                timed_out = True
+                self.stop()
+        return plain(data.decode(errors="replace")), timed_out
 
     def _exchange(self, timeout: float) -> list[Output]:
+        """Write and read what the pipes allow. Both go together: a large prompt fills a pipe, and so may the answer."""
         received = []
         for key, _ in self._selector.select(timeout):
-            if key.data:
-                if not (chunk := os.read(key.fd, 2**16)):
-                    self._close(key.fd)
-                received.append(key.data.feed(chunk))
-            elif key.fileobj is self._warden.channel:
-                self._selector.unregister(key.fileobj)
-                self._exit_code = self._warden.wait()
-            else:
-                self._send()
+            if key.data is None:
+                self._send(key)
+                continue
+            chunk = os.read(key.fd, _CHUNK)
+            if not chunk:
+                self._close(key)
+            received.append(key.data.feed(chunk))
         return received
 
-    def _send(self) -> None:
-        """Write while reading: a large prompt fills the pipe, and so may the answer."""
+    def _send(self, key: selectors.SelectorKey) -> None:
         try:
-            self._unsent = self._unsent[os.write(self._stdin, self._unsent[: 2**16]) :]
+            sent = os.write(key.fd, self._unsent[:_CHUNK])
         except BlockingIOError:
             return
         except BrokenPipeError:
-            self._unsent = self._unsent[:0]
+            # The command need not read its input.
+            sent = len(self._unsent)
+        self._unsent = self._unsent[sent:]
         if not self._unsent:
-            self._close(self._stdin)
+            self._close(key)
 
-    def _close(self, pipe: Any) -> None:
-        self._selector.unregister(pipe)
-        os.close(pipe)
+    def _close(self, key: selectors.SelectorKey) -> None:
+        self._selector.unregister(key.fileobj)
+        cast(IO[bytes], key.fileobj).close()
+
+
+def _start_warden(
+    argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, merge_stderr: bool
+) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
+    """Start a warden with the command, and return it with its lifeline."""
+    their_end, our_end = os.pipe()
+    lifeline = os.fdopen(our_end, "wb")
+    try:
+        warden = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-X", "utf8", str(_WARDEN), str(their_end)],
+            cwd="/",
+            # Some builds of Python need this one.
+            env={name: value for name, value in env.items() if name == "LD_LIBRARY_PATH"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge_stderr else subprocess.PIPE,
+            pass_fds=[their_end],
+            # A signal to nightcrew's group must leave the warden alive to clean up.
+            start_new_session=True,
+        )
+    finally:
+        os.close(their_end)
+    request = {"argv": list(argv), "cwd": str(cwd.absolute()), "env": dict(env)}
+    # The exit code tells of a warden that was killed this early.
+    with suppress(BrokenPipeError):
+        lifeline.write(json.dumps(request).encode() + b"\n")
+        lifeline.flush()
+    return warden, lifeline
 
 
 def end_marked(name: str, value: str) -> None:
-    """Find processes by a variable that nightcrew gave them: macOS has no subreaper, and a warden can be killed."""
+    """Kill the processes that have this variable, for where no warden can: macOS has no subreaper, or it was killed."""
     for process in psutil.process_iter():
+        # A process may end meanwhile, or be another user's.
         with suppress(psutil.Error, OSError):
             if process.environ().get(name) == value:
                 process.kill()

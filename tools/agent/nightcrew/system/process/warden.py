@@ -1,66 +1,92 @@
-"""Runs commands, one after another, and sees to it that none of a command's descendants outlives it.
+"""The warden runs one command, and sees to it that none of the command's descendants outlives it.
 
-Usage: python -I -S warden.py, with a Unix socket as stdin
+Usage: python -I -S -X utf8 warden.py LIFELINE
 
-Each request brings the command's three streams and a lifeline. That is a pipe that nightcrew never writes to. It
-closes when nightcrew wants the command ended, and also when nightcrew is killed.
+LIFELINE is the number of a pipe. nightcrew writes one line to it, the command as JSON, and then only holds it open.
+It closes when nightcrew wants the command ended, and also when nightcrew is killed. The command gets the warden's
+three streams, and the warden exits with the command's exit code. This file uses only the standard library.
 """
 
-import marshal
+import json
 import os
 import select
 import signal
-import socket
 import sys
 import time
+from contextlib import suppress
 
 GRACE_SECONDS = 2
 _PR_SET_CHILD_SUBREAPER = 36
+_NOT_EXECUTABLE = 126
+_NOT_FOUND = 127
+
+
+def main(lifeline: int) -> int:
+    """Run the command that arrives on the lifeline, and return its exit code as a shell would."""
+    os.set_inheritable(lifeline, False)
+    with open(lifeline, "rb", closefd=False) as pipe:
+        request = json.loads(pipe.readline())
+    _adopt_orphans()
+    signals = _signals_as_pipe()
+    try:
+        command = _start(request["argv"], request["cwd"], request["env"])
+    except OSError as error:
+        print(f"{error.filename or request['argv'][0]}: {error.strerror}", file=sys.stderr)
+        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
+    statuses: dict[int, int] = {}
+    while _reap(statuses) and command not in statuses:
+        ready, _, _ = select.select([lifeline, signals], [], [])
+        if lifeline in ready or signal.SIGTERM in os.read(signals, 4096):
+            break
+    _end_all(command, statuses)
+    code = os.waitstatus_to_exitcode(statuses.get(command, signal.SIGKILL))
+    return code if code >= 0 else 128 - code
 
 
 def _adopt_orphans() -> None:
-    """A process that detaches becomes our child instead of init's, so it can still be found."""
+    """Have a process that detaches become our child instead of init's, so that it can still be found."""
     if sys.platform == "linux":
         import ctypes
 
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _descendants() -> list[int]:
-    children: dict[int, list[int]] = {}
-    for name in os.listdir("/proc") if sys.platform == "linux" else ():
-        if name.isdigit():
-            try:
-                with open(f"/proc/{name}/stat", "rb") as stat:
-                    children.setdefault(int(stat.read().rpartition(b")")[2].split()[1]), []).append(int(name))
-            except (OSError, IndexError):
-                continue
-    found = [os.getpid()]
-    for pid in found:
-        found += children.get(pid, [])
-    return found[1:]
+def _signals_as_pipe() -> int:
+    """Return a pipe that gets a byte when a child ends or we are told to stop, so that `select` can wait for both."""
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end)
+    for number in (signal.SIGCHLD, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
+    return read_end
+
+
+def _start(argv: list[str], cwd: str, env: dict[str, str]) -> int:
+    """Start the command in a process group of its own, and return its id."""
+    os.chdir(cwd)
+    # The program is looked for on our own PATH.
+    os.environ["PATH"] = env.get("PATH", os.defpath)
+    # Python ignores these two signals, and a child would inherit that.
+    ignored = (signal.SIGPIPE, signal.SIGXFSZ)
+    return os.posix_spawnp(argv[0], argv, env, setpgroup=0, setsigdef=ignored)
 
 
 def _reap(statuses: dict[int, int]) -> bool:
-    """Collect the children that have ended. Returns whether any is left."""
-    try:
-        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            statuses[ended[0]] = ended[1]
-    except ChildProcessError:
-        return False
-    return True
-
-
-def _signal_all(group: int, number: int) -> None:
-    for pid in (*_descendants(), -group):
+    """Collect the statuses of the children that have ended, and say whether any child is left."""
+    while True:
         try:
-            os.kill(pid, number)
-        except OSError:
-            continue
+            pid, status = os.waitpid(-1, os.WNOHANG)
+        except ChildProcessError:
+            return False
+        if pid == 0:
+            return True
+        statuses[pid] = status
 
 
 def _end_all(group: int, statuses: dict[int, int]) -> None:
+    """Ask all descendants to end, and kill those that do not."""
     started = time.monotonic()
+    # Only Linux tells us of orphans. Elsewhere the group may have members that are not our children.
     if _reap(statuses) or sys.platform != "linux":
         _signal_all(group, signal.SIGTERM)
     # The second limit is for a child that we may not kill, such as one under sudo.
@@ -70,56 +96,35 @@ def _end_all(group: int, statuses: dict[int, int]) -> None:
         time.sleep(0.01)
 
 
-def _start(streams: list[int], argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
-    os.chdir(cwd)
-    # The program is looked for on our own PATH.
-    os.environb[b"PATH"] = env.get(b"PATH", os.defpath.encode())
-    actions = [(os.POSIX_SPAWN_DUP2, stream, number) for number, stream in enumerate(streams)]
-    # Python ignores these two signals, and a child would inherit that.
-    defaults = (signal.SIGPIPE, signal.SIGXFSZ)
-    return os.posix_spawnp(argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=defaults)
+def _signal_all(group: int, number: int) -> None:
+    for pid in (*_descendants(), -group):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
 
 
-def _run(pipes: list[int], woken: int, argv: list[bytes], cwd: bytes, env: dict[bytes, bytes]) -> int:
-    *streams, lifeline = pipes
-    # A signal from before this command is not meant for it.
-    while select.select([woken], [], [], 0)[0]:
-        os.read(woken, 4096)
+def _descendants() -> list[int]:
+    """Return the ids of all our descendants, on Linux."""
+    if sys.platform != "linux":
+        return []
+    children: dict[int | None, list[int]] = {}
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        children.setdefault(_parent_of(name), []).append(int(name))
+    found = list(children.get(os.getpid(), []))
+    # The list grows as it is walked.
+    for pid in found:
+        found.extend(children.get(pid, []))
+    return found
+
+
+def _parent_of(pid: str) -> int | None:
+    """Return the id of a process's parent, or None if the process has just ended."""
     try:
-        child = _start(streams, argv, cwd, env)
-    except OSError as error:
-        os.write(streams[2], b"%s: %s\n" % (os.fsencode(error.filename or argv[0]), str(error.strerror).encode()))
-        return 127 if isinstance(error, FileNotFoundError) else 126
-    statuses: dict[int, int] = {}
-    while _reap(statuses) and child not in statuses:
-        ready = select.select([lifeline, woken], [], [])[0]
-        if lifeline in ready or signal.SIGTERM in os.read(woken, 4096):
-            break
-    _end_all(child, statuses)
-    code = os.waitstatus_to_exitcode(statuses.get(child, signal.SIGKILL))
-    return code if code >= 0 else 128 - code
-
-
-def main() -> None:
-    _adopt_orphans()
-    woken, wake = os.pipe()
-    os.set_blocking(wake, False)
-    signal.set_wakeup_fd(wake)
-    for number in (signal.SIGCHLD, signal.SIGTERM):
-        signal.signal(number, lambda *_: None)
-    with socket.socket(fileno=0) as channel, channel.makefile("rb") as requests:
-        while pipes := socket.recv_fds(channel, 1, 4)[1]:
-            for pipe in pipes:
-                os.set_inheritable(pipe, False)
-            code = _run(pipes, woken, *marshal.load(requests))
-            os.chdir("/")
-            for pipe in pipes:
-                os.close(pipe)
-            # The exit code, and whether a descendant is left.
-            channel.sendall(bytes([code, _reap({})]))
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            # The line is "PID (NAME) STATE PARENT ...", and the name may hold anything.
+            return int(stat.read().rpartition(b")")[2].split()[1])
+    except (OSError, IndexError):
+        return None
 
 
 if __name__ == "__main__":
-    main()
-    # nightcrew waits for this, and there is nothing to tidy.
-    os._exit(0)
+    sys.exit(main(int(sys.argv[1])))

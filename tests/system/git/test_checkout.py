@@ -1,0 +1,95 @@
+"""A private checkout is used again and again, and never carries over what it should not."""
+
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nightcrew.system.git.checkout import Checkout
+from support.git_objects import AUTHOR, applied, edits, in_one_repository, new_repository
+from support.repo import HONEST
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return new_repository(tmp_path)
+
+
+@pytest.fixture
+def checkout(repository, tmp_path):
+    return Checkout(repository, tmp_path / "judge", {}, repository.git_dir / "objects")
+
+
+def on_disk(folder):
+    found = {str(path.relative_to(folder)): path for path in folder.rglob("*") if path.is_file()}
+    return {name: path.read_bytes() for name, path in found.items() if not name.startswith(".git/")}
+
+
+def scribble(folder, files):
+    script = 'rm -rf "$0"; test -z "$1" || { mkdir -p "$(dirname "$0")" && echo "$1" > "$0"; }'
+    for name, content in files.items():
+        subprocess.run(["sh", "-c", script, name, content or ""], cwd=folder, capture_output=True)
+
+
+@in_one_repository
+@given(steps=st.lists(st.tuples(edits, edits), min_size=2, max_size=3))
+def test_a_reused_checkout_holds_its_commit_and_nothing_else(repository, checkout, steps):
+    commit = None
+    files = {}
+    for edit, litter in steps:
+        commit = repository.commit(commit, edit, "Next", AUTHOR)
+        files = applied(files, edit)
+
+        checkout.reset(commit, only_caches=True)
+        assert on_disk(checkout.path) == files
+        assert not repository.git.but(cwd=checkout.path)("status", "--porcelain").text
+
+        scribble(checkout.path, litter)
+        assert repository.entries(checkout.snapshot()).keys() == on_disk(checkout.path).keys()
+
+
+def test_installed_packages_stay_when_an_installer_rewrites_a_lock_file_as_it_was(repository, checkout):
+    commit = repository.commit(None, {"package-lock.json": b"{}\n"}, "Start", AUTHOR)
+    checkout.reset(commit, only_caches=True)
+    scribble(checkout.path, {"package-lock.json": "{}", "node_modules/left-pad": "installed"})
+
+    checkout.reset(commit, only_caches=True)
+
+    assert (checkout.path / "node_modules/left-pad").exists()
+
+
+@pytest.mark.parametrize("planted", ["app.txt", "pass.txt", "pass.ignored"])
+def test_what_an_agent_plants_in_the_judges_checkout_does_not_count(repo, planted):
+    repo.configure(web={"test": "test ! -e web-2.txt || grep -r PLANTED ."}, limits={"max_retries": 1})
+    repo.agent(f"{HONEST}; test $NIGHTCREW_TASK = web-1 || echo PLANTED > ../judge/web/{planted}")
+    repo.add_tasks("Honest", "Reaches over")
+
+    repo("run", code=1)
+
+    assert repo.landings == ["web/web-1"]
+    assert repo.task("web-2")["reason"] == "test of web failed"
+
+
+def test_new_line_endings_reach_the_files_that_did_not_change(repo):
+    repo.configure(web={"test": "test $(wc -c < app.txt) = 14"}, limits={"max_retries": 1})
+    repo.agent("echo '*.txt text eol=crlf' > web/.gitattributes")
+    repo.add_tasks("Change the line endings")
+
+    repo("run", code=1)
+
+    assert repo.task()["reason"] == "test of web failed"
+
+
+def test_a_package_that_rejected_work_installed_helps_no_later_task(repo):
+    install = "mkdir -p .venv; for each in $(cat requirements.txt); do touch .venv/$each; done"
+    repo.commit({"web/requirements.txt": ""})
+    test = "test ! -e web-1.txt && { test ! -e web-2.txt || test -e .venv/extra; }"
+    repo.configure(web={"setup": install, "test": test}, limits={"max_retries": 1})
+    repo.agent(f"{HONEST}; test $NIGHTCREW_TASK = web-2 || echo extra > web/requirements.txt")
+    repo.add_tasks("Names it, and fails", "Needs it, and does not name it")
+
+    repo("run", code=1)
+
+    assert repo.task("web-1")["reason"] == "test of web failed"
+    assert repo.task("web-2")["reason"] == "test of web failed"

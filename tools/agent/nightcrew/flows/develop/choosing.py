@@ -1,0 +1,267 @@
+"""This module chooses the next task, and claims it. It runs inside a transaction, so it is pure.
+
+All that it needs beyond the state is in `Facts`, which `picker.py` gathers beforehand. Where a fact is missing, it
+claims nothing and says what it needs.
+"""
+
+import logging
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from nightcrew.config.agent_selector import AgentSpec
+from nightcrew.errors import TryLater
+from nightcrew.flows.develop.stalls import stall_obstacles
+from nightcrew.flows.project import Project
+from nightcrew.flows.runtime.spending import count_agent_run
+from nightcrew.judge.verdict import Stalled
+from nightcrew.model.claim import Claim, remove_claim
+from nightcrew.model.schedule import Schedule, unmet
+from nightcrew.model.state import State
+from nightcrew.model.task import Status, Task, TaskRef
+from nightcrew.model.work import Work
+from nightcrew.store.recovery import RecoveryRecord
+from nightcrew.store.store import Transaction
+
+# Work whose gates kill the machine each time must not hold up the queue for ever.
+_MOST_TAKEOVERS = 5
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Facts:
+    """This is what the run knows, beyond the state, at the moment of choosing."""
+
+    schedule: Schedule
+    """Its claimant knows which holders are dead."""
+    records: Mapping[TaskRef, RecoveryRecord]
+    """Earlier runs left these on this machine."""
+    kept_work: Mapping[str, Work | None]
+    """These kept branches have been looked up. None stands for one that is gone."""
+    preflighted: Collection[str]
+    """The gates of these components are known to run."""
+    resume_all: bool
+    """The agent carries on from its earlier work on any task."""
+    resume: Collection[TaskRef] = ()
+    """It does so on these tasks in any case."""
+    passed_over: Collection[TaskRef] = ()
+    """This run has had these tasks already."""
+    stalls: Mapping[TaskRef, Stalled] = field(default_factory=dict)
+    room: int = 1
+    """The run may take this many more tasks."""
+
+
+@dataclass(frozen=True)
+class EarlierWork:
+    """This is what earlier runs left of a task."""
+
+    record: RecoveryRecord | None = None
+    """This was written under the task's last claim."""
+    finished: Work | None = None
+    """This work has yet to be judged, and needs no agent."""
+    begun: Work | None = None
+    """The agent carries on from this work."""
+    unused: Work | None = None
+    """This work is on this machine only, and is not taken up."""
+
+    @property
+    def is_owed_refund(self) -> bool:
+        """This is true if the last attempt was cut short, and the state still counts it."""
+        return self.record is not None and self.record.refund
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """This is a task that has just been claimed, with all that its worker starts from."""
+
+    claim: Claim
+    task: Task
+    base: str
+    earlier: EarlierWork
+    agent: AgentSpec | None
+    """This agent's run has been counted. It is None if there is finished work to judge."""
+
+    @property
+    def ref(self) -> TaskRef:
+        """This names the task."""
+        return self.claim.ref
+
+
+@dataclass
+class PickResult:
+    """This is what one look at the tasks came to."""
+
+    state: State
+    code: str
+    assignment: Assignment | None = None
+    given_up: dict[TaskRef, Work | None] = field(default_factory=dict)
+    """These tasks turned out to have no attempt left. A crash may have left work on them on this machine."""
+    needs_branch: str = ""
+    """This kept branch must be looked up first."""
+    needs_preflight: list[TaskRef] = field(default_factory=list)
+    """The gates for these tasks must be tried on the base first."""
+    refusal: TryLater | None = None
+    """A task is ready, but a pause or the budget holds it back."""
+    awaited: TaskRef | None = None
+    """This task can be taken once other workers have landed theirs."""
+
+
+class _NotLookedUp(Exception):
+    """The facts lack a kept branch."""
+
+    def __init__(self, branch: str) -> None:
+        self.branch = branch
+
+
+@dataclass(frozen=True)
+class Chooser:
+    """This claims the first task that is ready."""
+
+    project: Project
+    facts: Facts
+
+    def pick(self, transaction: Transaction) -> PickResult:
+        """Claim the next task in the transaction, or say why none is claimed."""
+        state = transaction.state
+        schedule = self.facts.schedule
+        result = PickResult(state, transaction.code)
+        passed_over = self._passed_over(transaction)
+        for ref in schedule.order(state, passed_over):
+            if unmet(state, ref):
+                continue
+            try:
+                earlier = self._earlier_work(state, ref)
+            except _NotLookedUp as missing:
+                result.needs_branch = missing.branch
+                return result
+            attempts = self._attempts_used(state[ref], earlier)
+            if not earlier.finished and attempts >= self.project.settings.limits.max_retries:
+                _give_up(state, ref)
+                result.given_up[ref] = self.facts.records[ref].work if ref in self.facts.records else None
+                continue
+            refusal = self._refusal(state, ref, None if earlier.finished else attempts + 1)
+            if refusal:
+                result.refusal = result.refusal or refusal
+                continue
+            if ref.component in self.facts.preflighted and can_judge(self.project, ref, state[ref]):
+                result.assignment = self._claim(transaction, ref, earlier)
+            else:
+                result.needs_preflight = self._coming_up(state, passed_over, ref)
+            return result
+        result.refusal = result.refusal or schedule.paused(state, self.facts.passed_over)
+        result.awaited = schedule.awaited(state, passed_over)
+        return result
+
+    def pick_with_landing(self, transaction: Transaction) -> Assignment | None:
+        """Claim the next task in a landing's transaction, if nothing else must be done first.
+
+        It works on a copy, so that no fault in here can harm the landing. The next ordinary pick meets that fault.
+        """
+        trial = replace(transaction, state=transaction.state.copy())
+        try:
+            result = self.pick(trial)
+        except Exception as error:
+            _log.debug("No task is claimed with this landing: %r", error)
+            return None
+        if result.assignment is None or result.given_up:
+            return None
+        transaction.state = trial.state
+        transaction.subject += f", claim {result.assignment.ref}"
+        return result.assignment
+
+    def _passed_over(self, transaction: Transaction) -> set[TaskRef]:
+        project = self.project
+        stalled = stall_obstacles(
+            self.facts.stalls, project.repository, project.components, transaction.state, transaction.code
+        )
+        return {*self.facts.passed_over, *stalled}
+
+    def _earlier_work(self, state: State, ref: TaskRef) -> EarlierWork:
+        task = state[ref]
+        any_record = self.facts.records.get(ref)
+        record = any_record.under(state.claim(ref)) if any_record else None
+        finished = self._finished_work(task, record)
+        begun = None if finished else self._begun_work(ref, task, record)
+        unused = None
+        if any_record and any_record.work not in (finished, begun):
+            unused = any_record.work
+        return EarlierWork(record, finished, begun, unused)
+
+    def _finished_work(self, task: Task, record: RecoveryRecord | None) -> Work | None:
+        if task.takeovers >= _MOST_TAKEOVERS:
+            return None
+        if record and record.finished:
+            return record.work
+        if task.status == Status.PENDING_TEST or task.awaits_judge:
+            return self._on_kept_branch(task)
+        return None
+
+    def _begun_work(self, ref: TaskRef, task: Task, record: RecoveryRecord | None) -> Work | None:
+        resumes = self.facts.resume_all or ref in self.facts.resume
+        if resumes and record and not record.work.is_empty:
+            return record.work
+        if resumes or task.status == Status.TEST_FAILED:
+            return self._on_kept_branch(task)
+        return None
+
+    def _on_kept_branch(self, task: Task) -> Work | None:
+        if task.kept_branch and task.kept_branch not in self.facts.kept_work:
+            raise _NotLookedUp(task.kept_branch)
+        return self.facts.kept_work.get(task.kept_branch)
+
+    def _attempts_used(self, task: Task, earlier: EarlierWork) -> int:
+        return task.attempts - 1 if earlier.is_owed_refund else task.attempts
+
+    def _refusal(self, state: State, ref: TaskRef, attempt: int | None) -> TryLater | None:
+        """Return why the agents that a task needs may not start. With no `attempt` it needs only the reviewer."""
+        selector = self.project.agent_selector
+        chains = [selector.for_review()]
+        if attempt is not None:
+            chains.insert(0, selector.for_task(ref.component, state[ref], attempt))
+        refusals = (self.project.refusal(state, chain) for chain in chains if chain)
+        return next(filter(None, refusals), None)
+
+    def _coming_up(self, state: State, passed_over: set[TaskRef], chosen: TaskRef) -> list[TaskRef]:
+        """Return the chosen task, and those that the run is likely to take after it."""
+        order = self.facts.schedule.order(state, passed_over)
+        others = (ref for ref in order if ref != chosen and not self._refusal(state, ref, state[ref].attempts + 1))
+        return [chosen, *islice(others, self.facts.room - 1)]
+
+    def _claim(self, transaction: Transaction, ref: TaskRef, earlier: EarlierWork) -> Assignment:
+        """Claim a task, and count its attempt and its agent run before either starts."""
+        state = transaction.state
+        task = state[ref]
+        claim = Claim(ref, self.facts.schedule.claimant)
+        claim.take(state)
+        if ref.component in self.facts.schedule.shared:
+            claim.lock(state)
+
+        # An attempt that is owed a refund stays counted, and stands for this one.
+        if not earlier.is_owed_refund:
+            died_while_judging = earlier.finished and task.status == Status.IN_PROGRESS and task.attempts > 0
+            if died_while_judging:
+                state.update(ref, takeovers=task.takeovers + 1)
+            else:
+                claim.count_attempt(state)
+
+        agent = None
+        if not earlier.finished:
+            chain = self.project.agent_selector.for_task(ref.component, task, state[ref].attempts)
+            agent = count_agent_run(self.project, state, ref.component, chain)
+        if earlier.record:
+            for usage in earlier.record.usage:
+                usage.record(state, ref.component, ref.id)
+        transaction.subject = f"claim {ref}"
+        return Assignment(claim, state[ref], transaction.code, earlier, agent)
+
+
+def can_judge(project: Project, ref: TaskRef, task: Task) -> bool:
+    """Say whether there is any command to judge a task by."""
+    return bool(task.verify or project.components[ref.component].test)
+
+
+def _give_up(state: State, ref: TaskRef) -> None:
+    last = "the last one was cut short by a crash" if state.claim(ref) else state[ref].reason
+    state.move(ref, Status.FAILED, reason=f"out of attempts: {last}" if last else "out of attempts")
+    remove_claim(state, ref)

@@ -1,0 +1,46 @@
+"""The workers of a run gather their results in one place."""
+
+import threading
+
+from nightcrew.errors import Interrupted, Paused
+from nightcrew.flows.report.outcome import Outcome, Stop
+
+
+class Results:
+    """This collects the outcomes of a run's tasks, and what stopped the run. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._outcomes: list[Outcome] = []
+        self._stop: Stop | None = None
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        """These are the outcomes so far, oldest first."""
+        with self._lock:
+            return list(self._outcomes)
+
+    @property
+    def stop(self) -> Stop | None:
+        """This is the gravest of the stops so far, and the first of those."""
+        with self._lock:
+            return self._stop
+
+    def add(self, outcome: Outcome) -> None:
+        """Add the outcome of a task."""
+        with self._lock:
+            self._outcomes.append(outcome)
+
+    def stopped_by(self, stop: Stop) -> None:
+        """Note what stopped a worker."""
+        with self._lock:
+            if self._stop is None or _gravity(stop) > _gravity(self._stop):
+                self._stop = stop
+
+
+def _gravity(stop: Stop) -> int:
+    if isinstance(stop, Interrupted):
+        return 3
+    if isinstance(stop, Paused):
+        return 1
+    return 2 if stop.exit_code else 0
