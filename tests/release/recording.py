@@ -1,14 +1,12 @@
 """Opens the repository that a release wrote, as its user would find it after an upgrade."""
 
-import atexit
 import json
 import re
 import shlex
 import subprocess
-import sys
-from functools import cache
 from pathlib import Path
 
+from support.forks import run_in_fork
 from support.repo import GIT, HONEST, Repo
 
 HERE = Path(__file__).parent
@@ -75,7 +73,6 @@ def answer(repo, line):
 
 def run_all(repo, lines):
     """Run command lines in turn, and return each one's result. As in a shell, `NAME=VALUE` may come first."""
-    forker = _forker(repo.env.get("PYTHONPATH", ""))
     results = []
     for line in lines:
         words = shlex.split(line)
@@ -83,21 +80,6 @@ def run_all(repo, lines):
         while "=" in words[0]:
             name, _, value = words.pop(0).partition("=")
             environment[name] = value
-        command = {"words": words, "folder": str(repo.root), "environment": environment}
-        print(json.dumps(command), file=forker.stdin, flush=True)
-        results.append(json.loads(forker.stdout.readline()))
+        exit_code, stdout, stderr = run_in_fork(words, repo.root, environment)
+        results.append({"exit_code": exit_code, "stdout": stdout.decode(), "stderr": stderr.decode()})
     return results
-
-
-@cache
-def _forker(python_path):
-    """Start forked.py, which stays until this process ends."""
-    forker = subprocess.Popen(
-        [sys.executable, "-X", "utf8", str(HERE / "forked.py")],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        env={"PYTHONPATH": python_path},
-        text=True,
-    )
-    atexit.register(forker.communicate)
-    return forker

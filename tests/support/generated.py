@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -13,7 +15,6 @@ from nightcrew.config.load import load_settings
 from nightcrew.flows.setup.contents import BESIDE_THE_PACKAGE
 from nightcrew.flows.setup.init_record import Choices
 from nightcrew.flows.setup.workflows import NAMES, Workflows
-from nightcrew.store.schemas import DOCUMENTS, schema
 from nightcrew.system.git.repository import Repository
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -56,12 +57,17 @@ def own_workflows():
     yield ".forgejo/workflows/ci.yml", (ROOT / ".github/workflows/ci.yml").read_text("utf-8")
 
 
+def schemas():
+    printed = subprocess.check_output([sys.executable, "-P", Path(__file__).with_name("schemas.py")])
+    for name, schema in json.loads(printed).items():
+        yield f"docs/schemas/{name}.schema.json", json.dumps(schema, indent=2) + "\n"
+
+
 @cache
 def generated():
     """Return the text of each generated file by its path."""
-    schemas = {f"docs/schemas/{name}.schema.json": json.dumps(schema(name), indent=2) + "\n" for name in DOCUMENTS}
     commands = {"docs/commands.md": COMMANDS_INTRO + "".join(help_pages(nightcrew, "nightcrew"))}
-    return schemas | commands | dict(packaged_copies()) | dict(own_workflows())
+    return dict(schemas()) | commands | dict(packaged_copies()) | dict(own_workflows())
 
 
 if __name__ == "__main__":

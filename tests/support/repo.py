@@ -12,6 +12,8 @@ from textwrap import dedent
 
 import psutil
 
+from support.forks import can_fork, run_in_fork
+
 ROOT = Path(__file__).resolve().parents[2]
 SAMPLES = ROOT.parent / "shared" / "samples"
 NIGHTCREW = str(Path(sys.executable).with_name("nightcrew"))
@@ -176,9 +178,12 @@ class Repo:
             stderr=subprocess.PIPE,
         )
 
-    def __call__(self, *args, code=0, **options):
+    def __call__(self, *args, code=0, program=None, cwd=None, **env):
         """Run nightcrew to its end, and check that it exits with `code`."""
-        return finish(self.start(*args, **options), code)
+        if program or not can_fork(self.env | env):
+            return finish(self.start(*args, program=program or (NIGHTCREW,), cwd=cwd, **env), code)
+        exit_code, stdout, stderr = run_in_fork(args, cwd or self.root, self.env | env)
+        return _checked(Finished(stdout, stderr), exit_code, code)
 
     def typed(self, line, **options):
         """Run nightcrew with the arguments of this line, split as a shell would."""
@@ -254,7 +259,11 @@ def finish(process, code=0, timeout=120):
             finished = Finished(*process.communicate(timeout=timeout))
         finally:
             process.kill()
-    assert process.returncode == code, finished.text
+    return _checked(finished, process.returncode, code)
+
+
+def _checked(finished, exit_code, expected_code):
+    assert exit_code == expected_code, finished.text
     assert "a bug in nightcrew" not in finished.stderr, finished.stderr
     return finished
 

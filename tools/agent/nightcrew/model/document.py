@@ -42,13 +42,13 @@ Command = Annotated[str, AfterValidator(_refuse_nul)]
 class Document(BaseModel):
     """A document is a stored record. Its unknown keys survive a rewrite, and slips in typed ones are forgiven."""
 
-    # The docstrings of a subclass and of its fields become the descriptions in the published schemas.
+    # The docstrings of a subclass and of its fields become the descriptions in the published schemas. To get
+    # those of fields pydantic reads the source, which is slow, so `make generated` switches that on for itself.
     model_config = ConfigDict(
         extra="allow",
         coerce_numbers_to_str=True,
         ser_json_inf_nan="constants",
         defer_build=True,
-        use_attribute_docstrings=True,
     )
 
     @model_validator(mode="before")

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from nightcrew.model.document import Command, Document
 from nightcrew.model.task import Priority
@@ -14,6 +14,8 @@ Sentence = Annotated[str, Field(pattern=r"\S")]
 
 class PlannedTask(Document):
     """This is a task to add, or the new wording of an existing one."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     id: str = ""
     """For a new task, this is a label such as "new-1" that others can depend on. An existing id rewords that task."""
@@ -38,6 +40,8 @@ class PlannedTask(Document):
 
 class Plan(Document):
     """The planner writes its answer to .nightcrew/plan.json."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
 
     tasks: Annotated[list[PlannedTask], Field(max_length=1000)]
     drop: list[str] = Field(default_factory=list)

@@ -23,7 +23,7 @@ DOCUMENTS: dict[str, type[Document]] = {
 
 
 def schema(name: str) -> dict[str, Any]:
-    """Return the schema of one of `DOCUMENTS`. Its descriptions are the docstrings of the models and their fields."""
+    """Return the schema of one of `DOCUMENTS`. Its descriptions are the docstrings of the models."""
     generated = _without_titles(DOCUMENTS[name].model_json_schema())
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **generated}
 

@@ -6,7 +6,6 @@ from nightcrew import templates
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
 from nightcrew.model.component import Component, Components
-from nightcrew.model.plan import Plan, PlannedTask
 from nightcrew.model.result import Result
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import Goal, Task, TaskRef
@@ -19,7 +18,7 @@ DEVELOPMENT = "development_prompt.md"
 
 _LONGEST_INSTRUCTIONS = 100_000
 _FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "one_line": one_line}
-_ANSWER_KEYS = [*Plan.model_fields, *PlannedTask.model_fields, *Result.model_fields]
+_ANSWER_KEYS = [*Task.model_fields, *Result.model_fields]
 
 
 def instructions(root: Path, name: str) -> str:

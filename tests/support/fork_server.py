@@ -1,28 +1,35 @@
-"""Run many `nightcrew` commands for the price of one start of Python.
+"""Runs many `nightcrew` commands for the price of one start of Python, which takes longer than most of them.
 
 Each line of stdin is a JSON object with a command's `words`, `folder` and `environment`. The command runs in a fork
 of this process, through the installed command's own entry point. One line of stdout then says what it printed, and
 its exit code.
 """
 
+import atexit
 import gc
 import json
 import os
+import pkgutil
+import signal
 import sys
 import tempfile
 import traceback
+from importlib import import_module
 from importlib.metadata import entry_points
 
-import click
 from pydantic import BaseModel
 
-from nightcrew.cli.main import nightcrew
+import nightcrew
+
+TIMEOUT_SECONDS = 120
 
 
-def import_every_command():
-    context = click.Context(nightcrew)
-    for name in nightcrew.list_commands(context):
-        nightcrew.get_command(context, name)
+def import_every_module():
+    for module in pkgutil.walk_packages(nightcrew.__path__, "nightcrew."):
+        import_module(module.name)
+    # nightcrew imports these only inside functions.
+    for name in ("jinja2", "portalocker"):
+        import_module(name)
 
 
 def build_models(base):
@@ -34,12 +41,15 @@ def build_models(base):
 
 
 def become_command(main, words, folder, environment):
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environment)
-    sys.argv = ["nightcrew", *words]
+    signal.alarm(TIMEOUT_SECONDS)
     exit_code = 1
     try:
+        os.chdir(folder)
+        os.environ.clear()
+        os.environ.update(environment)
+        # The module has remembered this process's temporary folder.
+        tempfile.tempdir = None
+        sys.argv = ["nightcrew", *words]
         sys.exit(main())
     except SystemExit as end:
         exit_code = end.code or 0
@@ -47,12 +57,13 @@ def become_command(main, words, folder, environment):
         traceback.print_exc()
     sys.stdout.flush()
     sys.stderr.flush()
-    # Taking the modules apart would last longer than most commands.
+    # The fork must end as a program does, but never return to the server's loop.
+    atexit._run_exitfuncs()
     os._exit(exit_code)
 
 
 def run_in_fork(main, command):
-    with tempfile.TemporaryFile("w+") as stdout, tempfile.TemporaryFile("w+") as stderr:
+    with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
         child = os.fork()
         if child == 0:
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -62,11 +73,13 @@ def run_in_fork(main, command):
         _, status = os.waitpid(child, 0)
         stdout.seek(0)
         stderr.seek(0)
-        return {"stdout": stdout.read(), "stderr": stderr.read(), "exit_code": os.waitstatus_to_exitcode(status)}
+        output = {"stdout": stdout.read().hex(), "stderr": stderr.read().hex()}
+    return output | {"exit_code": os.waitstatus_to_exitcode(status)}
 
 
 if __name__ == "__main__":
-    import_every_command()
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+    import_every_module()
     build_models(BaseModel)
     # Else each fork's collector would touch, and so copy, all of that.
     gc.freeze()
