@@ -15,6 +15,8 @@ ESCAPE_OR_CI_COMMAND = re.compile(r"(?m)\x1b|##\[|^\s*::")
 
 def test_the_live_view_shows_the_task_the_agent_s_tool_and_the_tokens(cursor_repo):
     cursor_repo.add_tasks("Add 搜索 [bold]x[/]")
+    # Cursor reports its tokens last, so they are on screen only while the work is judged.
+    cursor_repo.configure(web={"test": "sleep 0.6"})
 
     screen = plain(on_terminal(cursor_repo, "run", FAKE_CURSOR="slow_tool"))
 

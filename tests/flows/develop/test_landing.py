@@ -131,13 +131,13 @@ def test_russian_and_chinese_survive_the_c_locale(repo, environment):
         pytest.param({"web/web-1.txt": "theirs\n"}, 3, 2, id="a conflict goes back to the agent"),
     ],
 )
-def test_work_lands_on_a_tip_that_moved_under_the_agent(repo, their_files, gate_runs, agent_runs):
+def test_work_lands_on_a_tip_that_moved_while_it_was_judged(repo, their_files, gate_runs, agent_runs):
     repo.add_tasks("Task")
-    repo.configure(web={"test": f"echo ran >> {repo.out}/gates"})
     other = repo.clone("other")
     other.commit(their_files, push=False)
     push = f"git -C {other.root} -c user.name=a -c user.email=a@b pull -qr --autostash; git -C {other.root} push -q"
-    repo.agent(f"{HONEST}; grep -q conflict $PROMPT || {{ {push}; }}")
+    push_once = f"if test -e web-1.txt && mkdir {repo.out}/pushed; then {push}; fi"
+    repo.configure(web={"test": f"echo ran >> {repo.out}/gates; {push_once}"})
 
     repo("run")
 
