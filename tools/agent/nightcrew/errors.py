@@ -53,6 +53,15 @@ class ForgeError(TryLater):
         """This is the HTTP status, where the forge refused."""
 
 
+class RulesChanged(NightcrewError):
+    """The config or the prompts have changed at the tip. The run puts its tasks back, and goes on by the new rules."""
+
+    exit_code = 0
+
+    def __init__(self) -> None:
+        super().__init__("The config or the prompts have changed.")
+
+
 class OutOfTime(NightcrewError):
     """The run reached `run_timeout`. Nothing failed."""
 

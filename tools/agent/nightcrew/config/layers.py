@@ -19,7 +19,7 @@ from nightcrew.config.settings import AgentSettings, Limits, Settings
 Key = tuple[str, ...]
 """A key is the path to one setting, such as ("limits", "max_retries")."""
 
-_NOT_SET_BY_ONE_VARIABLE = ("version", "agent", "limits", "components")
+_NOT_SET_BY_ONE_VARIABLE = ("version", "agent", "limits", "commits", "components")
 _NESTING = "__"
 
 

@@ -164,6 +164,14 @@ class ComponentSettings(Table):
     agent: Override | None = None
 
 
+class CommitSettings(Table):
+    """The table `[commits]` is for branches that have rules for commits."""
+
+    sign: bool = False
+    sign_off: bool = False
+    state_prefix: str = "nightcrew: "
+
+
 class Settings(Table):
     """The settings are the file's top-level keys, with its tables."""
 
@@ -179,6 +187,7 @@ class Settings(Table):
     branch_pattern: str = "*{id}*"
     notify: Command = ""
     review: Override | None = None
+    commits: CommitSettings = CommitSettings.model_construct()
     agent: AgentSettings = AgentSettings.model_construct()
     limits: Limits = Limits.model_construct()
     components: dict[str, ComponentSettings] = Field(default_factory=dict)

@@ -30,9 +30,10 @@ from nightcrew.model.state import State
 from nightcrew.store.store import Store, Transaction
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream, Upstream
+from nightcrew.system.git import own_git_dir
 from nightcrew.system.git.remote import Remote
 from nightcrew.system.git.repository import NotARepository, Repository
-from nightcrew.system.process.sandbox import OBJECTS, Sandbox
+from nightcrew.system.process.sandbox import GIT_DIR, Sandbox
 from nightcrew.system.stopping import Shutdown
 
 T = TypeVar("T")
@@ -96,7 +97,8 @@ class Project:
     @property
     def objects(self) -> Path:
         """This is the folder of git's objects, as the agent and the gates see it."""
-        return OBJECTS if self.settings.agent.sandbox else self.repository.common_dir / "objects"
+        git_dir = GIT_DIR if self.settings.agent.sandbox else self.repository.common_dir
+        return git_dir / own_git_dir.PLACE / "objects"
 
     @cached_property
     def sandbox(self) -> Sandbox | None:
@@ -107,7 +109,8 @@ class Project:
         sandbox = Sandbox(
             self.environment.variables,
             hidden=(self.root, self.repository.common_dir, self.work_dir.parent),
-            objects=self.repository.common_dir / "objects",
+            git_dir=self.repository.common_dir,
+            object_folders=("objects", f"{own_git_dir.PLACE}/objects"),
             caches=agent.sandbox_caches,
             readable=agent.sandbox_readable,
         )
@@ -124,6 +127,10 @@ class Project:
         """Adopt the person's uncommitted edits to state, and then apply one change in a transaction."""
         self.sync.start_writing()
         return self.store.transact(subject, change)
+
+    def rules_changed_at(self, commit: str) -> bool:
+        """Say whether the config or the prompts at a commit differ from those that this project goes by."""
+        return False
 
     def refusal(self, state: State, chain: FallbackChain) -> TryLater | None:
         """Return why none of these agents may start now, if none may."""
@@ -146,7 +153,7 @@ def open_project(
     environ: Mapping[str, str], access: Access, flags: Mapping[Key, object], warn: Callable[[str], None]
 ) -> Project:
     """Find the repository, read its settings, and connect its store."""
-    repository = _find_repository(environ)
+    repository = _find_repository(environ).with_own_dir()
     settings = load_settings(repository.root, environ, flags, workspace.defaults_file())
     components = load_components(repository, settings)
     deploy_env = {name for component in components for name in component.deploy_env}

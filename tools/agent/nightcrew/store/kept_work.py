@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from nightcrew.errors import NightcrewError, TryLater
 from nightcrew.model import layout
+from nightcrew.model.commit_messages import result_in, wording_in
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import listed
-from nightcrew.model.work import Work, result_in
+from nightcrew.model.work import Work
 from nightcrew.store.store import Store
 
 _PREFIX = f"{layout.WORK_BRANCHES}/"
@@ -31,15 +32,17 @@ class KeptWork:
     """This makes, reads and deletes the branches under `nightcrew/work/`. Each is named after its commit."""
 
     def __init__(self, store: Store) -> None:
+        self._store = store
         self._repository = store.repository
         self._remote = store.upstream.remote
 
     def keep(self, ref: TaskRef, commit: str, *, push: bool) -> KeptBranch:
         """Put a commit on a new branch. If that is not pushed, it is a local one."""
         branch = f"{_PREFIX}{ref.slug}/{commit[:10]}"
-        if push and self._push({branch: commit}):
-            return KeptBranch(branch, is_published=True)
-        self._repository.git("update-ref", f"refs/heads/{branch}", commit)
+        with self._store.handed_over([commit], self._store.last_known_tip()):
+            if push and self._push({branch: commit}):
+                return KeptBranch(branch, is_published=True)
+            self._repository.git("update-ref", f"refs/heads/{branch}", commit)
         return KeptBranch(branch, is_published=self._remote is None)
 
     def on_branch(self, branch: str) -> Work | None:
@@ -55,7 +58,8 @@ class KeptWork:
         if kept is None or not self._repository.is_ancestor(kept, tip):
             return None
         base = self._repository.resolve(f"{kept}^")
-        return Work(base, tip, result_in(self._repository.message(kept))) if base else None
+        message = self._repository.message(kept)
+        return Work(base, tip, result_in(message), wording_in(message)) if base else None
 
     def untouched(self) -> set[str]:
         """Return the kept branches, here and on the remote, on which no person has put more."""

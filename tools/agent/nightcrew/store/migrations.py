@@ -12,10 +12,10 @@ from dataclasses import dataclass
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
+from nightcrew.model.commit_messages import SKIP_CI
 from nightcrew.model.document import FORMAT_VERSION
 from nightcrew.model.reading import BadFile
 from nightcrew.model.text import listed
-from nightcrew.model.work import SKIP_CI
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.system.git.trees import Change, Entry
 

@@ -8,6 +8,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from secrets import token_hex
@@ -15,10 +16,12 @@ from typing import TypeVar
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
 from nightcrew.model import layout
+from nightcrew.model.commit_messages import SKIP_CI, inert, kept_message, landing_message
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
+from nightcrew.model.task import Task, TaskRef
 from nightcrew.model.text import one_line
-from nightcrew.model.work import SKIP_CI, Work, inert
+from nightcrew.model.work import Work
 from nightcrew.store.checkout_updater import CheckoutUpdater
 from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies
 from nightcrew.store.upstream import Move, Upstream
@@ -187,6 +190,19 @@ class Store:
         """Write a commit by the bot that no branch points to yet. The caller has masked the message."""
         return self.repository.commit(parent, files, message, self._author)
 
+    def landing_commit(self, parent: str, ref: TaskRef, task: Task, work: Work, grade: str) -> str:
+        """Write the commit that lands checked work on `parent`."""
+        message = landing_message(ref, task, work.result, {"Evidence": grade}, self.secrets)
+        return self.commit(parent, self.repository.edits(work.base, work.commit), message)
+
+    def kept_commit(self, ref: TaskRef, task: Task, work: Work, files: Files) -> str:
+        """Write the commit that keeps these files of some work."""
+        return self.commit(work.base, files, kept_message(ref, task, work, self.secrets))
+
+    def handed_over(self, commits: list[str], tip: Tip) -> AbstractContextManager[None]:
+        """Copy commits into the person's repository, for the `with` block to push them or to give them a ref."""
+        return self.repository.handed_over(commits, known=[tip.code, tip.state or tip.code])
+
     def amend(self, work: Work, changes: Iterable[Change]) -> Work:
         """Return the work with these changes too, again as one commit on its base."""
         files = self.repository.edits(work.base, work.commit)
@@ -275,8 +291,9 @@ class Store:
             code_move = Move(self.branch, transaction.tip.code, transaction.landing)
         self._fresh_until = 0
         try:
-            if not self.upstream.publish(state_move, code_move):
-                return False
+            with self.handed_over([state_commit, transaction.code], transaction.tip):
+                if not self.upstream.publish(state_move, code_move):
+                    return False
         except Refused as refusal:
             raise Refused(f"{refusal}\n{PROTECTED}") from None
         tip = Tip(state_commit if shares_branch else transaction.code, state_commit)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from nightcrew.judge.policy import Policy
 from nightcrew.model.task import Task, TaskRef
-from nightcrew.model.work import Work, kept_message
+from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store
 from nightcrew.system.git.trees import Change
@@ -44,4 +44,4 @@ class Keeper:
 
     def _commit(self, ref: TaskRef, task: Task, work: Work, changes: list[Change]) -> str:
         files = {change.path: change.new for change in changes}
-        return self._store.commit(work.base, files, kept_message(ref, task, work.result, self._store.secrets))
+        return self._store.kept_commit(ref, task, work, files)

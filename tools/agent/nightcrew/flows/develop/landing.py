@@ -15,7 +15,6 @@ from nightcrew.model.claim import NOTE_BYTES
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import head
-from nightcrew.model.work import landing_message
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Store, Transaction
 
@@ -70,13 +69,13 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
     if checks_changed or any(project.components.bears_on(change.path, passed.components) for change in landed_since):
         raise JudgeAgain("the tip moved")
     if not passed.work.is_empty:
-        transaction.landing = _landing_commit(project.store, tip, ref, task, passed)
+        transaction.landing = project.store.landing_commit(tip, ref, task, passed.work, passed.evidence.grade)
     return passed.evidence.model_copy(update={"commit": transaction.code})
 
 
 def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
     """Push the work as a branch, and return the changes to the task that record a pull request as owed."""
-    commit = _landing_commit(store, passed.work.base, ref, task, passed)
+    commit = store.landing_commit(passed.work.base, ref, task, passed.work, passed.evidence.grade)
     branch = KeptWork(store).keep(ref, commit, push=True)
     if not branch.is_published:
         advice = f"Try `git push origin {branch.name}` to see why."
@@ -88,9 +87,3 @@ def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str
         "pull_request": PullRequest(branch=branch.name, note=head(passed.work.result.summary, NOTE_BYTES)),
         "evidence": passed.evidence.model_copy(update={"commit": commit}),
     }
-
-
-def _landing_commit(store: Store, parent: str, ref: TaskRef, task: Task, passed: Passed) -> str:
-    work = passed.work
-    message = landing_message(ref, task, work.result, {"Evidence": passed.evidence.grade}, store.secrets)
-    return store.commit(parent, store.repository.edits(work.base, work.commit), message)

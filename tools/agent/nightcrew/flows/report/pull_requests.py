@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from nightcrew.model import claim
+from nightcrew.model.commit_messages import inert
 from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.issue import Pull
 from nightcrew.model.markdown import block, code, inline
 from nightcrew.model.state import State
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import one_line, paragraphs
-from nightcrew.model.work import inert
 from nightcrew.store.store import Store
 
 if TYPE_CHECKING:

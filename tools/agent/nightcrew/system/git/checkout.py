@@ -69,7 +69,7 @@ class Checkout:
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
         self._submodules: dict[Path, Git] = {}
-        self._git = repository.git.but(
+        self._git = repository.object_git.but(
             *_PLAIN_INDEX,
             f"core.excludesFile={self._private / 'exclude'}",
             cwd=path,

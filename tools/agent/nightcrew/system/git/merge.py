@@ -40,7 +40,7 @@ class _Sides(NamedTuple):
 def merge(repository: Repository, base: str, ours: str, theirs: str) -> Merged:
     """Merge the changes from `base` to `ours` with those from `base` to `theirs`. An edit follows a renamed file."""
     sides = _with_own_history(repository, base, ours, theirs)
-    git = repository.git.but(*_SETTINGS)
+    git = repository.object_git.but(*_SETTINGS)
     tree, conflicts = _merge_tree(git, sides) or _merge_recursive(git, repository.git_dir, sides)
     files = repository.edits(sides.theirs, tree)
     for path in conflicts:

@@ -43,6 +43,10 @@ class Refused(NeedsPerson):
     """The remote answered, and said no."""
 
 
+class ContentRefused(Refused):
+    """The remote refused a commit for what it holds, as push protection does. It takes other pushes to that branch."""
+
+
 @dataclass(frozen=True)
 class Remote:
     """A remote is the other repository that this one fetches from and pushes to, under its name in git's config."""
@@ -147,12 +151,14 @@ class Remote:
         """Run `git fetch`, and run it once more if a ref's lock was in its way."""
         usual_options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         command = ("fetch", *usual_options, *options, "--", self.name, *refspecs)
-        reply = self.repository.git.attempt(*command)
+        # As a pack, what is fetched is safe from a `git gc` that runs before its ref has moved.
+        git = self.repository.git.but("fetch.unpackLimit=1")
+        reply = git.attempt(*command)
         locked = _LOCKED_REF.search(reply.stderr)
         if not locked:
             return reply
         _wait_out_lock(self.repository.common_dir / locked[1])
-        return self.repository.git.attempt(*command)
+        return git.attempt(*command)
 
     def branches(self, prefix: str) -> list[list[str]]:
         """Return the remote's branches whose names start with `prefix`, each as its tip and its name."""
@@ -206,7 +212,9 @@ class Remote:
     def try_push(self, commit: str, branch: str) -> None:
         """Raise unless the remote lets us push at all. Nothing is sent, so its hooks have no say."""
         options = ("--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no")
-        self._require("push", *options, "--", self.name, f"{commit}:refs/heads/{branch}")
+        reply = self.repository.object_git.attempt("push", *options, "--", self.name, f"{commit}:refs/heads/{branch}")
+        if not reply.ok:
+            raise self._error_for(reply)
 
     def _require(self, *args: str) -> Reply:
         """Run a git command that talks to the remote, and raise the error that fits if it fails."""

@@ -6,7 +6,8 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -14,6 +15,7 @@ from typing import Self
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
 from nightcrew.system.git.objects import Objects
+from nightcrew.system.git.own_git_dir import OwnGitDir
 from nightcrew.system.git.program import Git, nul_joined
 from nightcrew.system.git.trees import FILE, Change, Entry, Trees
 
@@ -38,6 +40,8 @@ class Repository:
     git_dir: Path
     common_dir: Path
     """All work trees of the repository share this folder."""
+    own_dir: OwnGitDir | None = None
+    """New objects are written here. Without one, they go straight into the repository."""
 
     @classmethod
     def around(cls, folder: Path, environ: Mapping[str, str]) -> Self:
@@ -53,9 +57,23 @@ class Repository:
         root, git_dir, common_dir = [(folder / line).resolve() for line in reply.text.split("\n")]
         return cls(git.but(cwd=root), root, git_dir, common_dir)
 
+    def with_own_dir(self) -> Self:
+        """Return this repository with nightcrew's own git directory, which is made if need be."""
+        own_dir = OwnGitDir(self.common_dir)
+        return replace(self, own_dir=own_dir) if own_dir.create(self.git) else self
+
+    @property
+    def object_git(self) -> Git:
+        """This git sees nightcrew's own objects too. It must never move a ref, which could then name one of those."""
+        return self.git.but(GIT_OBJECT_DIRECTORY=str(self.own_dir.objects)) if self.own_dir else self.git
+
+    def handed_over(self, commits: list[str], known: list[str]) -> AbstractContextManager[None]:
+        """Copy commits out of nightcrew's own directory, for the `with` block to give them a ref."""
+        return self.own_dir.handed_over(self.object_git, commits, known) if self.own_dir else nullcontext()
+
     @cached_property
     def _objects(self) -> Objects:
-        return Objects(self.git)
+        return Objects(self.object_git)
 
     @cached_property
     def _trees(self) -> Trees:
@@ -73,7 +91,7 @@ class Repository:
         if _PLAIN_NAME.fullmatch(revision):
             found = self._objects.read(revision + "^{commit}")
             return found.id if found else None
-        reply = self.git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}")
+        reply = self.object_git.attempt("rev-parse", "--quiet", "--verify", "--end-of-options", revision + "^{commit}")
         return reply.text if reply.ok else None
 
     def current_branch(self) -> str | None:
@@ -83,7 +101,7 @@ class Repository:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Say whether `older` is in the history of `newer`, or is that same commit."""
-        return self.git.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
+        return self.object_git.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
 
     def is_pushed(self, commit: str) -> bool:
         """Say whether any remote-tracking branch has the commit."""
@@ -128,7 +146,7 @@ class Repository:
 
     def contains(self, commit: str, text: bytes) -> bool:
         """Say whether any file of the commit holds this line of text."""
-        return self.git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
+        return self.object_git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
 
     def ignored(self, paths: list[str]) -> list[str]:
         """Return those of the paths that git ignores in the work tree."""
@@ -156,7 +174,7 @@ class Repository:
         """Return new paths by old, for files that moved and are still at least half the same."""
         options = ("-r", "-z", "--name-status", "--find-renames", "-l5000", "--diff-filter=R")
         # Each file has three fields: its status, its old path and its new one.
-        fields = self.git("diff-tree", *options, old, new).fields
+        fields = self.object_git("diff-tree", *options, old, new).fields
         return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def diff(self, old: str, new: str, paths: list[str]) -> str:
@@ -164,7 +182,7 @@ class Repository:
         patch = b""
         for start in range(0, len(paths), _PATHS_IN_ONE_COMMAND):
             batch = paths[start : start + _PATHS_IN_ONE_COMMAND]
-            patch += self.git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch).stdout
+            patch += self.object_git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch).stdout
         return patch.decode(errors="replace")
 
     # Writing
@@ -191,7 +209,7 @@ class Repository:
     def work_tree_commit(self, head: str) -> str:
         """Return the work tree, without its ignored files, as a commit on `head` that no ref points to."""
         with tempfile.TemporaryDirectory() as scratch:
-            git = self.git.but("core.splitIndex=false", GIT_INDEX_FILE=f"{scratch}/index")
+            git = self.object_git.but("core.splitIndex=false", GIT_INDEX_FILE=f"{scratch}/index")
             if (self.git_dir / "index").exists():
                 shutil.copy2(self.git_dir / "index", scratch)
             git.attempt("add", "--all", "--ignore-errors")

@@ -68,7 +68,7 @@ def _url_of(parent: Repository, commit: str, path: str) -> str:
 
 def _read_gitmodules(parent: Repository, commit: str) -> dict[str, str]:
     settings = {}
-    for field in parent.git("config", "-z", "--blob", f"{commit}:.gitmodules", "--list").fields:
+    for field in parent.object_git("config", "-z", "--blob", f"{commit}:.gitmodules", "--list").fields:
         key, _, value = field.partition("\n")
         settings[key] = value
     return settings

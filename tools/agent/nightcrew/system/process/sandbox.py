@@ -10,8 +10,8 @@ from nightcrew.errors import NeedsPerson
 from nightcrew.model.text import one_line
 from nightcrew.system.process.trusted import Program
 
-OBJECTS = Path("/run/nightcrew/objects")
-"""A clone finds the project's git objects here, since their own folder is out of sight."""
+GIT_DIR = Path("/run/nightcrew")
+"""A clone finds the project's git objects beneath this, since the real git directory is out of sight."""
 
 _PRIVATE = ("/home", "/root", "/tmp", "/var/tmp", "/run", "/mnt", "/media")
 _PRIVATE_VARIABLES = ("HOME", "TMPDIR", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_RUNTIME_DIR", "RUNNER_TEMP")
@@ -33,11 +33,12 @@ class Sandbox:
         environ: Mapping[str, str],
         *,
         hidden: Iterable[Path],
-        objects: Path,
+        git_dir: Path,
+        object_folders: Iterable[str],
         caches: Iterable[str],
         readable: Iterable[str],
     ) -> None:
-        self._objects = objects
+        self._objects = {git_dir / name: GIT_DIR / name for name in object_folders}
         self._home = Path(environ.get("HOME") or "/root").resolve()
         self._project_folders = [path.resolve() for path in hidden]
         self._caches = [self._path(name) for name in caches]
@@ -72,7 +73,9 @@ class Sandbox:
         for path in sorted(mounts, key=lambda path: len(path.parts)):
             if path.exists():
                 command += mounts[path]
-        return [*command, "--ro-bind", str(self._objects), str(OBJECTS), "--chdir", str(cwd), "--", *argv]
+        for outside, inside in self._objects.items():
+            command += ["--ro-bind", str(outside), str(inside)]
+        return [*command, "--chdir", str(cwd), "--", *argv]
 
     def _tools(self, env: Mapping[str, str]) -> list[Path]:
         """Return the installations that would else be hidden with the home folder."""
