@@ -265,6 +265,7 @@ def finish(process, code=0, timeout=120):
 def _checked(finished, exit_code, expected_code):
     assert exit_code == expected_code, finished.text
     assert "a bug in nightcrew" not in finished.stderr, finished.stderr
+    assert "an unexpected error" not in finished.stderr, finished.stderr
     return finished
 
 

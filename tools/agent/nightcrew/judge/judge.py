@@ -42,6 +42,9 @@ class Judge:
         """
         if work.is_blocked:
             return Parked(work, Status.BLOCKED, one_line(work.result.blocked, _LONGEST_ANSWER))
+        if work.objections:
+            return _verdict_on_objections(work)
+        self.checkout.base = work.base
         return self._judge(work, task, home, approved_by, rewritten=(), is_first_pass=True)
 
     def _judge(
@@ -93,6 +96,12 @@ class Judge:
         """Return the edits that a gate, such as a formatter or a package manager, made to tracked files."""
         edits = [change for change in gates.leftovers.values() if change.old and change.new]
         return [change for change in edits if change.path not in self.policy.protection]
+
+
+def _verdict_on_objections(work: Work) -> Rejected:
+    reason = "; ".join(objection.problem for objection in work.objections)
+    detail = "\n".join(f"- {objection.problem}. {objection.advice}" for objection in work.objections)
+    return Rejected(work, reason, detail)
 
 
 def _verdict_on_no_change(work: Work) -> Parked | Rejected:

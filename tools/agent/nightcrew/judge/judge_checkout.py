@@ -15,6 +15,8 @@ class JudgeCheckout:
     def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
         self.components = components
         self.path = checkout.path
+        self.base: str | None = None
+        """The gates see the branch at this commit, which the work is based on. Without one, it is at their own."""
         self.setups: dict[str, GateRun] = {}
         """These components have been set up since the commit was checked out."""
         self._repository = repository

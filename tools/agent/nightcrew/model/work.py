@@ -3,9 +3,20 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from typing import Literal
 
 from nightcrew.model.result import Result
 from nightcrew.model.task import Task
+
+
+@dataclass(frozen=True)
+class Objection:
+    """An objection sends work back whatever its gates would say, since part of it is missing or unclear."""
+
+    problem: str
+    advice: str
+    met_by: Literal["being_told", "any_reply", "an_edit"] = "any_reply"
+    """The next attempt must bring this much, or the objection still stands."""
 
 
 @dataclass(frozen=True)
@@ -18,8 +29,7 @@ class Work:
     result: Result
     wording: str = ""
     """This is `wording_of` the task that the agent was given. It is empty where that is not known."""
-    objections: tuple[str, ...] = ()
-    """These say why the commit is not all of the agent's work, or why its answer is unclear."""
+    objections: tuple[Objection, ...] = ()
 
     @classmethod
     def empty(cls, base: str) -> "Work":

@@ -17,6 +17,7 @@ class _Request(NamedTuple):
 
     subject: str
     change: Callable[[Transaction], Any]
+    retry_for: float
     outcome: Future[Any]
 
 
@@ -32,13 +33,13 @@ class Batch:
         """Do as `Store.transact` does. If `change` raises, it must have changed nothing."""
         outcome: Future[T] = Future()
         with self._lock:
-            self._requests.append(_Request(subject, change, outcome))
+            self._requests.append(_Request(subject, change, retry_for, outcome))
         with self._store.write_lock.held():
             if not outcome.done():
-                self._write_all(retry_for)
+                self._write_all()
         return outcome.result()
 
-    def _write_all(self, retry_for: float) -> None:
+    def _write_all(self) -> None:
         with self._lock:
             requests = self._requests
             self._requests = []
@@ -47,13 +48,15 @@ class Batch:
             return [_result_or_error(request.change, transaction) for request in requests]
 
         subject = listed((request.subject for request in requests), 3)
+        # A worker that is stopping must not wait out an outage for the others.
+        retry_for = min(request.retry_for for request in requests)
         try:
             results = self._store.transact(subject, apply_all, retry_for=retry_for)
-        except Exception as error:
+        except BaseException as error:
             # It is raised again in each thread that waits.
             results = [error for _ in requests]
         for request, result in zip(requests, results, strict=True):
-            if isinstance(result, Exception):
+            if isinstance(result, BaseException):
                 request.outcome.set_exception(result)
             else:
                 request.outcome.set_result(result)

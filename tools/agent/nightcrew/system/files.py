@@ -63,6 +63,11 @@ def is_full(folder: Path, margin: int = _MEGABYTE) -> bool:
     return shutil.disk_usage(folder).free < margin
 
 
+def is_full_disk(error: BaseException) -> bool:
+    """Say whether an error, of Python's or of git's, comes from a lack of disk space."""
+    return bool(DISK_FULL.search(str(error)))
+
+
 def check_space(folder: Path, output: str = "") -> None:
     """Raise if a command ran out of disk space, since its failure then says nothing of the work."""
     # A command that complains of a full disk may have cleaned up after itself since.

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from nightcrew.agents.agent_run import AgentRun
 from nightcrew.config.agent_selector import AgentSpec
-from nightcrew.errors import NightcrewError
 from nightcrew.flows.develop.held_claim import HeldClaim
+from nightcrew.flows.develop.terms import StartOver, wording_at
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
 from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
@@ -28,11 +28,6 @@ class Attempt:
     feedback: str
     """The agent is told this about the attempt before."""
     fallback: Fallback
-
-    def unless_answered(self, agent_run: AgentRun, *, answered: bool) -> "Attempt | None":
-        """Return None if the agent has answered. After a quota, an outage or silence, the same attempt goes on."""
-        agent = self.fallback.next_agent(agent_run, answered=answered)
-        return replace(self, agent=agent) if agent else None
 
 
 @dataclass(frozen=True)
@@ -86,8 +81,11 @@ class Coder:
         clone = self._worker.clone
         claim.cancellation.check()
         self._worker.progress.step("prepare")
-        if not work.is_empty:
-            work = self._project.store.amend(replace(work, commit=work.base), self._policy.keepable(work))
+        store = self._project.store
+        wording = wording_at(store, store.last_known_tip(), claim.ref, claim.task)
+        if not work.is_empty and work.wording not in ("", wording):
+            raise StartOver("it was reworded")
+        work = store.amend(replace(work, commit=work.base, wording=wording), self._policy.keepable(work))
         clone.reset(work.commit, head=work.base)
         components = self._project.components.with_dependencies([claim.ref.component])
         to_set_up = [component for component in components if component.setup]
@@ -125,6 +123,14 @@ class Coder:
         self._claim.notes.try_to_note(snapshot.work, finished=answered and not agent_run.fault)
         return snapshot.work, answered
 
+    def carry_on_if_cut_short(self, attempt: Attempt, agent_run: AgentRun, *, answered: bool) -> Attempt | None:
+        """Count another agent run for the same attempt, after a spent quota, a busy service or silence.
+
+        Return None if the agent has answered, so that its work is ready to be judged.
+        """
+        agent = attempt.fallback.next_agent(agent_run, answered=answered)
+        return replace(attempt, agent=agent) if agent else None
+
     def save_edits(self) -> None:
         """Put what an agent that was cut short has left in the clone into the recovery record."""
         record = self._claim.notes.latest
@@ -132,7 +138,7 @@ class Coder:
             return
         try:
             snapshot = self._take_snapshot(record.work, record.in_clone.before)
-        except (NightcrewError, OSError) as error:
+        except Exception as error:
             self._warn(f"What the agent had written for {record.ref} cannot be read. {error}")
         else:
             self._claim.notes.try_to_note(snapshot.work, finished=record.finished)

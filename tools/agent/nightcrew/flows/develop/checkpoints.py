@@ -33,8 +33,7 @@ class Checkpoints:
 
     def start(self, work: Work) -> None:
         """Begin the checkpoint of work that is about to be judged, unless it needs none."""
-        # A branch does not record the agent's question, so a later run would take such work for finished.
-        if self._store.upstream.remote is None or self._claim.task.awaits_judge or work.is_blocked:
+        if self._store.upstream.remote is None or self._claim.task.awaits_judge:
             return
         self._is_cancelled.clear()
         self._thread = threading.Thread(target=copy_context().run, args=(self._make, work))
@@ -55,7 +54,7 @@ class Checkpoints:
         kept_work = KeptWork(self._store)
         try:
             kept_work.delete(spent & kept_work.untouched())
-        except NightcrewError as error:
+        except (NightcrewError, OSError) as error:
             _log.debug("Spent checkpoints are left for `nightcrew clean`: %s", error)
 
     def _make(self, work: Work) -> None:
@@ -71,7 +70,7 @@ class Checkpoints:
 
     def _push(self, work: Work) -> None:
         ref = self._claim.ref
-        branch = self._keeper.push(ref, self._claim.task, work)
+        branch = self._keeper.push(ref, self._claim.task, work) if self._keeper.can_stand_for(work) else ""
         if not branch:
             return
         self._branches.append(branch)

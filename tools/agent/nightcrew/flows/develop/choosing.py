@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from nightcrew.config.agent_selector import AgentSpec
-from nightcrew.errors import TryLater
+from nightcrew.errors import RulesChanged, TryLater
 from nightcrew.flows.develop.stalls import stall_obstacles
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.spending import count_agent_run
@@ -35,6 +35,8 @@ class Facts:
 
     schedule: Schedule
     """Its claimant knows which holders are dead."""
+    checked_code: str
+    """The state knows of all landings that a person had undone at this commit."""
     records: Mapping[TaskRef, RecoveryRecord]
     """Earlier runs left these on this machine."""
     kept_work: Mapping[str, Work | None]
@@ -97,6 +99,8 @@ class PickResult:
     assignment: Assignment | None = None
     given_up: dict[TaskRef, Work | None] = field(default_factory=dict)
     """These tasks turned out to have no attempt left. A crash may have left work on them on this machine."""
+    is_outdated: bool = False
+    """The code has moved since the facts were gathered."""
     needs_branch: str = ""
     """This kept branch must be looked up first."""
     needs_preflight: list[TaskRef] = field(default_factory=list)
@@ -126,6 +130,12 @@ class Chooser:
         state = transaction.state
         schedule = self.facts.schedule
         result = PickResult(state, transaction.code)
+        if self.project.rules_changed_at(transaction.tip.code):
+            raise RulesChanged
+        code_id = self.project.repository.code_id
+        if code_id(transaction.tip.code) != code_id(self.facts.checked_code):
+            result.is_outdated = True
+            return result
         passed_over = self._passed_over(transaction)
         for ref in schedule.order(state, passed_over):
             if unmet(state, ref):
@@ -138,6 +148,7 @@ class Chooser:
             attempts = self._attempts_used(state[ref], earlier)
             if not earlier.finished and attempts >= self.project.settings.limits.max_retries:
                 _give_up(state, ref)
+                transaction.subject = "give up on tasks with no attempt left"
                 result.given_up[ref] = self.facts.records[ref].work if ref in self.facts.records else None
                 continue
             refusal = self._refusal(state, ref, None if earlier.finished else attempts + 1)

@@ -17,7 +17,7 @@ from nightcrew.flows.runtime.spending import Ledger, Meter, count_agent_run
 from nightcrew.model.claim import ClaimLost, remove_claim
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.state import State
-from nightcrew.model.task import Status, Task, TaskRef
+from nightcrew.model.task import Status, TaskRef
 from nightcrew.model.work import Work
 from nightcrew.store.batch import Batch
 from nightcrew.store.recovery import RecoveryRecords
@@ -79,9 +79,11 @@ class HeldClaim:
             "NIGHTCREW_ATTEMPT": str(self.task.attempts),
         }
 
-    def task_at(self, tip: Tip) -> Task:
-        """Return the task as it is at a tip, where a person may have edited it. This raises if the claim is lost."""
-        return self._claim.task(self._project.store.state(tip))
+    def state_at(self, tip: Tip) -> State:
+        """Return the state at a tip, where a person may have edited the task. This raises if the claim is lost."""
+        state = self._project.store.state(tip)
+        self._claim.task(state)
+        return state
 
     # The worker's transactions
 
@@ -101,6 +103,10 @@ class HeldClaim:
             state.update(self.ref, reason=reason, feedback=feedback)
             self._claim.count_attempt(state)
             task = state[self.ref]
+            reviewers = self._project.agent_selector.for_review()
+            refusal = self._project.refusal(state, reviewers) if reviewers else None
+            if refusal:
+                raise refusal
             chain = self._project.agent_selector.for_task(self.ref.component, task, task.attempts)
             return count_agent_run(self._project, state, self.ref.component, chain)
 
@@ -166,6 +172,7 @@ class HeldClaim:
             unwritten = self.ledger.unwritten()
 
             def apply(transaction: Transaction) -> tuple[T, State]:
+                # This comes first: in a batch, a change that raises must have changed nothing.
                 self._claim.task(transaction.state)
                 if renews:
                     self._claim.renew(transaction.state)

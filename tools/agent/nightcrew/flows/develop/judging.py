@@ -9,6 +9,7 @@ from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.merge_queue import MergeQueue, Slot
 from nightcrew.flows.develop.rebasing import JudgeAgain, catch_up
 from nightcrew.flows.develop.reviewer import Reviewer
+from nightcrew.flows.develop.terms import check_terms
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.baseline import Baseline
@@ -17,6 +18,8 @@ from nightcrew.judge.policy import Policy
 from nightcrew.judge.verdict import Passed, Rejected, Verdict
 from nightcrew.model.task import Task
 from nightcrew.model.work import Work
+from nightcrew.store.store import Tip
+from nightcrew.store.undone import UndoneLandings
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,9 @@ class Submission:
 
     task: Task
     """The work is judged by the task as it was at this moment."""
-    place: Slot | Rejected
-    """This is its slot in the merge queue, or its conflict with the tip."""
+    slot: Slot | None = None
+    conflict: Rejected | None = None
+    """Work that conflicts with the tip gets no slot in the merge queue. This is its verdict."""
 
 
 class Judging:
@@ -42,7 +46,10 @@ class Judging:
         queue: MergeQueue,
         reviewer: Reviewer,
         checkpoints: Checkpoints,
+        undone: UndoneLandings,
     ) -> None:
+        self._project = project
+        self._undone = undone
         self._store = project.store
         self._components = project.components
         self._worker = worker
@@ -60,14 +67,13 @@ class Judging:
         self._checkpoints.start(work)
         try:
             self._take_global_lock_if_needed(work)
-            tip = self._store.tip_or_cached()
-            task = claim.task_at(tip)
+            tip, task = self._latest_terms(work)
             rebased = catch_up(self._store, work, tip.code)
             if isinstance(rebased, Rejected):
-                yield Submission(task, rebased)
+                yield Submission(task, conflict=rebased)
             else:
                 with self._queue.slot(claim.ref, rebased, claim.cancellation, self._worker.progress) as slot:
-                    yield Submission(task, slot)
+                    yield Submission(task, slot=slot)
         except JudgeAgain as again:
             if again.lost_work_beneath:
                 self._reviewer.forget()
@@ -77,21 +83,31 @@ class Judging:
 
     def judge(self, submission: Submission) -> Verdict:
         """Return a verdict that stands, or raise `JudgeAgain` if work beneath this one does not land."""
-        if isinstance(submission.place, Rejected):
-            verdict: Verdict = submission.place
-        else:
-            slot = submission.place
-            verdict = self._queue.settle(slot, self._verdict(submission.task, slot))
+        verdict: Verdict | None = submission.conflict
+        if submission.slot:
+            verdict = self._queue.settle(submission.slot, self._verdict(submission.task, submission.slot))
+        assert verdict
         # A checkpoint must not be recorded after what the verdict leads to.
         self._checkpoints.finish()
         if not isinstance(verdict, Passed):
             self._reviewer.forget()
+            # The task must not be charged for failing terms that no longer hold. A landing checks them by itself.
+            self._latest_terms(verdict.work)
         return verdict
 
     def note_landed(self, submission: Submission, passed: Passed) -> None:
         """Tell the merge queue that the work has landed."""
-        if isinstance(submission.place, Slot):
-            self._queue.note_landed(submission.place, passed)
+        assert submission.slot
+        self._queue.note_landed(submission.slot, passed)
+
+    def _latest_terms(self, work: Work) -> tuple[Tip, Task]:
+        """Return the latest tip and the task there, or raise if a person's change has overtaken the work."""
+        tip = self._store.tip_or_cached()
+        if self._undone.record(tip):
+            tip = self._store.tip_or_cached()
+        state = self._claim.state_at(tip)
+        check_terms(self._project, tip, state, self._claim.ref, work)
+        return tip, state[self._claim.ref]
 
     def _verdict(self, task: Task, slot: Slot) -> Verdict:
         """Ask the judge, and then the reviewer."""

@@ -3,11 +3,12 @@
 import logging
 from typing import Any
 
-from nightcrew.errors import TryLater
+from nightcrew.errors import RulesChanged, TryLater
 from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.picker import TaskPicker
 from nightcrew.flows.develop.rebasing import JudgeAgain
+from nightcrew.flows.develop.terms import check_terms
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.worker import Progress
 from nightcrew.judge.verdict import Passed
@@ -35,12 +36,13 @@ class Lander:
         claim = self._claim
         self._progress.step("land")
         if self._project.settings.landing == "pull_request":
-            claim.release(Status.NEEDS_REVIEW, **proposal(self._project.store, claim.ref, judged, passed))
+            self._propose(judged, passed)
             return None
 
         with self._picker.chooser_for_landing() as chooser:
 
             def land(transaction: Transaction) -> Assignment | None:
+                check_terms(self._project, transaction.tip, transaction.state, claim.ref, passed.work)
                 evidence = add_landing(self._project, transaction, claim.ref, judged, passed)
                 claim.complete_in(transaction, evidence, passed.work.result.summary)
                 return chooser.pick_with_landing(transaction) if chooser else None
@@ -48,6 +50,13 @@ class Lander:
             next_assignment = claim.transact(f"complete {claim.ref}", land, before_push=self._note_claim_in_flight)
             self._picker.accept(next_assignment)
         return next_assignment
+
+    def _propose(self, judged: Task, passed: Passed) -> None:
+        claim = self._claim
+        store = self._project.store
+        tip = store.tip_or_cached()
+        check_terms(self._project, tip, claim.state_at(tip), claim.ref, passed.work)
+        claim.release(Status.NEEDS_REVIEW, **proposal(store, claim.ref, judged, passed))
 
     def _note_claim_in_flight(self, assignment: Assignment | None) -> None:
         try:
@@ -66,6 +75,8 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
     task = transaction.state[ref]
     checks_changed = task.verify != judged.verify or task.may_change_tests != judged.may_change_tests
     landed_since = project.repository.changes(passed.work.base, tip)
+    if project.rules_changed_at(tip):
+        raise RulesChanged
     if checks_changed or any(project.components.bears_on(change.path, passed.components) for change in landed_since):
         raise JudgeAgain("the tip moved")
     if not passed.work.is_empty:
@@ -75,10 +86,18 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
 
 def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
     """Push the work as a branch, and return the changes to the task that record a pull request as owed."""
-    commit = store.landing_commit(passed.work.base, ref, task, passed.work, passed.evidence.grade)
+    base = passed.work.base
+    tip = store.tip_or_cached().code
+    # The branch would bring back the commits that a person has rewound.
+    if not store.repository.is_ancestor(base, tip):
+        if store.repository.code_id(base) != store.repository.code_id(tip):
+            raise JudgeAgain("the tip was rewound")
+        base = tip
+    commit = store.landing_commit(base, ref, task, passed.work, passed.evidence.grade)
     branch = KeptWork(store).keep(ref, commit, push=True)
     if not branch.is_published:
-        advice = f"Try `git push origin {branch.name}` to see why."
+        remote = store.upstream.remote
+        advice = f"Try `git push {remote.name if remote else 'origin'} {branch.name}` to see why."
         raise TryLater(f"The branch {branch.name} could not be pushed.", advice=advice)
     return {
         "reason": "waits for its pull request to be opened",

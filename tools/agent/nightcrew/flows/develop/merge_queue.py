@@ -97,7 +97,7 @@ class MergeQueue:
 
     def _join(self, ref: TaskRef, work: Work, cancellation: Cancellation, progress: Progress) -> tuple[Slot, bool]:
         """Return a new slot, and whether the work fits on top of what is beneath it."""
-        may_land = self._is_used and not work.is_empty and not work.is_blocked
+        may_land = self._is_used and not work.is_empty and work.may_land
         with self._changed:
             own = self._layer(ref, work)
             beneath = self._order.stack(lambda other: may_land and self._are_related(own, other))

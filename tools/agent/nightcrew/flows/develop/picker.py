@@ -27,6 +27,8 @@ from nightcrew.model.task import Task, TaskRef
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.recovery import RecoveryRecord, RecoveryRecords
+from nightcrew.store.store import Tip
+from nightcrew.store.undone import UndoneLandings
 
 _log = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class TaskPicker:
         liveness: Liveness,
         preflight: Preflight,
         keeper: Keeper,
+        undone: UndoneLandings,
         meter: Meter,
         clock: RunClock,
         results: Results,
@@ -55,6 +58,7 @@ class TaskPicker:
         self._liveness = liveness
         self._preflight = preflight
         self._keeper = keeper
+        self._undone = undone
         self._meter = meter
         self._clock = clock
         self._results = results
@@ -62,7 +66,7 @@ class TaskPicker:
         self._records = RecoveryRecords(project.repository)
         self._is_closed = threading.Event()
         self._lock = threading.Lock()
-        self._taken: set[TaskRef] = set()
+        self._taken = results.settled
         """These tasks count towards `max_iterations`."""
         self._set_aside: set[TaskRef] = set()
         self._cut_short: set[TaskRef] = set()
@@ -78,7 +82,7 @@ class TaskPicker:
                 if chooser is None:
                     return None
                 pick = self._store.transact(
-                    "give up on tasks with no attempt left",
+                    "pick a task",
                     chooser.pick,
                     retry_for=self._project.outage_timeout,
                     before_push=lambda pick: self.note_claim_in_flight(pick.assignment),
@@ -93,7 +97,7 @@ class TaskPicker:
                 kept_work[pick.needs_branch] = KeptWork(self._store).on_branch(pick.needs_branch)
             elif pick.needs_preflight:
                 self._preflight.check(worker, pick.state, pick.code, pick.needs_preflight)
-            elif self._knows_more_dead(pick.state, chooser.facts.schedule.claimant):
+            elif pick.is_outdated or self._knows_more_dead(pick.state, chooser.facts.schedule.claimant):
                 continue
             elif awaited := self._worth_waiting_for(pick):
                 if worker.progress.activity.subject != str(awaited):
@@ -109,7 +113,7 @@ class TaskPicker:
     def chooser_for_landing(self) -> Iterator[Chooser | None]:
         """Lend a chooser to a landing, which passes what it claims to `accept`. A fault in here only means none."""
         try:
-            gathered = self._gather({})
+            gathered = self._gather(self._store.last_known_tip(), {})
         except Exception as error:
             # The next ordinary pick meets the same fault, and reports it.
             _log.debug("No task is claimed with this landing: %r", error)
@@ -138,6 +142,11 @@ class TaskPicker:
             self._stalls[ref] = stalled
             self._taken.discard(ref)
 
+    def note_put_back(self, ref: TaskRef) -> None:
+        """Note that a task starts over, so that the run may take it again."""
+        with self._lock:
+            self._taken.discard(ref)
+
     def note_cut_short(self, ref: TaskRef, *, take_again: bool) -> None:
         """Note that a pause has cut a task short. It no longer counts, so another can have its place."""
         with self._lock:
@@ -157,17 +166,19 @@ class TaskPicker:
 
     @contextmanager
     def _chooser(self, kept_work: Mapping[str, Work | None]) -> Iterator[Chooser | None]:
-        gathered = self._gather(kept_work)
+        gathered = self._gather(self._store.tip_or_cached(), kept_work)
         with self._lock:
             yield self._chooser_with(gathered)
 
-    def _gather(self, kept_work: Mapping[str, Work | None]) -> Facts:
+    def _gather(self, tip: Tip, kept_work: Mapping[str, Work | None]) -> Facts:
         """Gather the facts that take the disk or the network. No lock is held meanwhile."""
+        self._undone.record(tip)
         claimant = self._claimant(self._store.last_known_state())
         # Those with our own token belong to workers that are still at them.
         records = {ref: record for ref, record in self._records.usable().items() if record.token != claimant.token}
         return Facts(
             schedule=replace(self._schedule, claimant=claimant),
+            checked_code=tip.code,
             records=records,
             kept_work=dict(kept_work),
             preflighted=self._preflight.passed,
@@ -175,15 +186,9 @@ class TaskPicker:
         )
 
     def _chooser_with(self, gathered: Facts) -> Chooser | None:
-        """Add what the run has taken so far, and return a chooser unless the run is to take no more."""
+        """Add what the run has taken so far, and return a chooser. At a limit, note that and return None."""
         room = self._project.settings.limits.max_iterations - len(self._taken)
-        # A task that the clock cuts short is money spent for nothing.
-        usual_seconds = median([outcome.seconds for outcome in self._results.outcomes if outcome.seconds] or [0])
-        self.limit_reached = ""
-        if room <= 0:
-            self.limit_reached = "max_iterations"
-        elif self._clock.seconds_left <= usual_seconds:
-            self.limit_reached = "its time limit"
+        self.limit_reached = self._limit(room)
         if self.limit_reached or self._is_closed.is_set():
             return None
         facts = replace(
@@ -194,6 +199,14 @@ class TaskPicker:
             room=room,
         )
         return Chooser(self._project, facts)
+
+    def _limit(self, room: int) -> str:
+        """Return the limit that keeps the run from taking another task, if one does."""
+        if room <= 0:
+            return "max_iterations"
+        # A task that the clock cuts short is money spent for nothing.
+        usual_seconds = median([outcome.seconds for outcome in self._results.outcomes if outcome.seconds] or [0])
+        return "its time limit" if self._clock.seconds_left <= usual_seconds else ""
 
     def _claimant(self, state: State) -> Claimant:
         return self._liveness.claimant(state, self._project.settings.limits.stale_after)

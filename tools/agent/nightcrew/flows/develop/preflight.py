@@ -45,13 +45,13 @@ class Preflight:
             if self._failure:
                 raise self._failure
             try:
-                self._check_setup(state, refs)
+                self._check_agents_and_commands(state, refs)
                 self._try_gates(worker, state, base, refs)
             except BaseException as failure:
                 self._failure = failure
                 raise
 
-    def _check_setup(self, state: State, refs: list[TaskRef]) -> None:
+    def _check_agents_and_commands(self, state: State, refs: list[TaskRef]) -> None:
         project = self._project
         last_attempt = project.settings.limits.max_retries
         for ref in refs:

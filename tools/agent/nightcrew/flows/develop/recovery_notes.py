@@ -27,7 +27,7 @@ class RecoveryNotes:
             return self._latest
 
     def note(self, work: Work, *, finished: bool = False, in_clone: InClone | None = None) -> None:
-        """Record the work. This raises on a full disk, so it is for when an agent is yet to start."""
+        """Record the work. This raises on a full disk, which stops the run."""
         with self._lock:
             self._write(work=work, finished=finished, in_clone=in_clone)
 

@@ -8,7 +8,6 @@ from nightcrew.errors import Interrupted, NightcrewError, TryLater
 from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.keeping import Keeper
-from nightcrew.flows.develop.rebasing import rebase
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.progress import Observer
 from nightcrew.judge.verdict import Doubted, Parked, Rejected, Stalled
@@ -30,7 +29,7 @@ class Retry:
 
 
 class Releaser:
-    """This sees to it that one claimed task's work is never lost, from the work that earlier runs left onwards."""
+    """This ends each attempt at one claimed task that does not land, and sees to it that its work is never lost."""
 
     def __init__(
         self, project: Project, assignment: Assignment, claim: HeldClaim, keeper: Keeper, observer: Observer
@@ -48,27 +47,6 @@ class Releaser:
         if taken_up and assignment.task.kept_branch.endswith(taken_up.commit[:10]):
             self._last_kept = (taken_up, assignment.task.kept_branch)
 
-    def take_up(self) -> tuple[Work, str]:
-        """Return the work to go on from, and what its agent is told. Work that is not taken up is kept."""
-        claim = self._claim
-        earlier = self._assignment.earlier
-        base = self._assignment.base
-        if earlier.unused:
-            branch = self._keeper.keep(claim.ref, claim.task, earlier.unused)
-            if branch:
-                self._observer.warn(f"Earlier work on {claim.ref} is not taken up. It is kept on {branch}.")
-        work = earlier.finished or earlier.begun or Work.empty(base)
-        feedback = claim.task.feedback
-        if earlier.begun and earlier.begun.base != base:
-            rebased = rebase(self._store, earlier.begun, base)
-            if isinstance(rebased, Rejected):
-                work = rebased.work
-                feedback = paragraphs(feedback, rebased.detail)
-            else:
-                work = rebased
-        claim.notes.note(work, finished=earlier.finished is not None)
-        return work, feedback
-
     def retry_or_release(self, verdict: Rejected | Doubted | Parked | Stalled) -> Retry | None:
         """Count another attempt, if the verdict calls for one and the task has one left. Otherwise release the task."""
         match verdict:
@@ -85,6 +63,25 @@ class Releaser:
                 self._release(verdict.work, Status.PENDING_TEST, refund=True, reason=verdict.reason)
         return None
 
+    def start_over(self, cause: str) -> None:
+        """Put the task back as it was before this attempt. The work is kept, but nothing will take it up."""
+        claim = self._claim
+        branch = self._keep(claim.notes.latest.work)
+        before = self._assignment.task
+        claim.release(Status.PENDING, refund=True, kept_branch="", reason="", feedback=before.feedback)
+        kept = f" The work so far is kept on {branch}." if branch else ""
+        self._observer.warn(f"{claim.ref} is put back at no cost in attempts, since {cause}.{kept}")
+
+    def fail(self, reason: str) -> None:
+        """Fail the task after an error that would only come again, and keep whatever can be kept."""
+        claim = self._claim
+        try:
+            branch = self._keep(claim.notes.latest.work)
+        except Exception as error:
+            self._observer.warn(f"The work on {claim.ref} could not be kept: {error}")
+            branch = ""
+        claim.release(Status.FAILED, kept_branch=branch or claim.task.kept_branch, reason=one_line(reason, 1000))
+
     def on_run_stop(self, stop: BaseException) -> Task:
         """Release the task when the run must stop through no fault of the task's, and return it as it then stands."""
         claim = self._claim
@@ -93,9 +90,7 @@ class Releaser:
         record = claim.notes.latest
         claim.notes.owe_refund()
         try:
-            # A branch does not record the agent's question, so such work must not pass for finished.
-            awaits_judge = record.finished and not record.work.is_blocked
-            is_unjudged = awaits_judge and self._keeper.has_something_to_keep(record.work)
+            is_unjudged = record.finished and self._keeper.can_stand_for(record.work)
             self._release(
                 record.work, Status.PENDING_TEST if is_unjudged else Status.PENDING, refund=True, at_once=True
             )

@@ -2,8 +2,9 @@
 
 import threading
 
-from nightcrew.errors import Interrupted, Paused
+from nightcrew.errors import Interrupted, Paused, RulesChanged
 from nightcrew.flows.report.outcome import Outcome, Stop
+from nightcrew.model.task import TaskRef
 
 
 class Results:
@@ -12,7 +13,9 @@ class Results:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._outcomes: list[Outcome] = []
+        self._settled: set[TaskRef] = set()
         self._stop: Stop | None = None
+        self._rules_changed: RulesChanged | None = None
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -24,17 +27,34 @@ class Results:
     def stop(self) -> Stop | None:
         """This is the gravest of the stops so far, and the first of those."""
         with self._lock:
+            if self._rules_changed and (self._stop is None or isinstance(self._stop, Paused)):
+                return self._rules_changed
             return self._stop
 
-    def add(self, outcome: Outcome) -> None:
+    @property
+    def settled(self) -> set[TaskRef]:
+        """These tasks were taken to their end, and count towards `max_iterations`."""
+        with self._lock:
+            return set(self._settled)
+
+    def add(self, outcome: Outcome, *, is_settled: bool = False) -> None:
         """Add the outcome of a task."""
         with self._lock:
             self._outcomes.append(outcome)
+            if is_settled:
+                self._settled.add(outcome.ref)
+
+    def clear_rules_changed(self) -> None:
+        """Note that the run goes on by the new rules."""
+        with self._lock:
+            self._rules_changed = None
 
     def stopped_by(self, stop: Stop) -> None:
         """Note what stopped a worker."""
         with self._lock:
-            if self._stop is None or _gravity(stop) > _gravity(self._stop):
+            if isinstance(stop, RulesChanged):
+                self._rules_changed = stop
+            elif self._stop is None or _gravity(stop) > _gravity(self._stop):
                 self._stop = stop
 
 

@@ -5,6 +5,7 @@ claim -> prepare -> agent -> snapshot -> judge -> land -> report
 """
 
 import time
+import traceback
 from dataclasses import dataclass
 
 from nightcrew.errors import Interrupted, NightcrewError, of_machine
@@ -13,16 +14,23 @@ from nightcrew.flows.develop.checkpoints import Checkpoints
 from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.judging import Judging
+from nightcrew.flows.develop.keeping import Keeper
 from nightcrew.flows.develop.landing import Lander
 from nightcrew.flows.develop.rebasing import JudgeAgain
 from nightcrew.flows.develop.releasing import Releaser
+from nightcrew.flows.develop.taking_up import take_up
+from nightcrew.flows.develop.terms import StartOver
 from nightcrew.flows.report.outcome import Outcome, Stop
 from nightcrew.flows.report.progress import Observer
 from nightcrew.flows.runtime.worker import Progress
-from nightcrew.judge.verdict import Passed, Stalled
+from nightcrew.judge.verdict import Passed, Rejected, Stalled
 from nightcrew.model.claim import ClaimLost
 from nightcrew.model.task import Task
 from nightcrew.model.work import Work
+from nightcrew.store.store import Store
+from nightcrew.system.files import is_full_disk
+from nightcrew.system.git.program import GitError
+from nightcrew.system.git.remote import ContentRefused
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,12 @@ class TaskEnd:
     stall: Stalled | None = None
     stop: Stop | None = None
     """This cut the task short, through no fault of its own."""
+    starts_over: bool = False
+
+    @property
+    def is_settled(self) -> bool:
+        """This is true unless the same run may take the task again."""
+        return not (self.stall or self.stop or self.starts_over)
 
 
 class TaskRun:
@@ -50,6 +64,8 @@ class TaskRun:
         lander: Lander,
         releaser: Releaser,
         checkpoints: Checkpoints,
+        store: Store,
+        keeper: Keeper,
         progress: Progress,
         observer: Observer,
     ) -> None:
@@ -60,6 +76,8 @@ class TaskRun:
         self._lander = lander
         self._releaser = releaser
         self._checkpoints = checkpoints
+        self._store = store
+        self._keeper = keeper
         self._progress = progress
         self._observer = observer
         self._started = time.monotonic()
@@ -69,7 +87,7 @@ class TaskRun:
         self._progress.begin_task(self._claim.ref, self._claim.task.title)
         try:
             with self._claim.renewed_in_background():
-                return self._do()
+                return self._do_or_fail()
         except ClaimLost as lost:
             return self._on_claim_lost(lost)
         except (NightcrewError, Interrupted) as stop:
@@ -86,7 +104,7 @@ class TaskRun:
                 prepared = self._coder.prepare(work)
                 agent_run = self._coder.run_agent(attempt, prepared)
                 work, answered = self._coder.snapshot(attempt, prepared, agent_run)
-                attempt = attempt.unless_answered(agent_run, answered=answered)
+                attempt = self._coder.carry_on_if_cut_short(attempt, agent_run, answered=answered)
                 if attempt:
                     continue
 
@@ -100,6 +118,8 @@ class TaskRun:
             except JudgeAgain as again:
                 self._observer.info(f"{again}; judging again", task=str(self._claim.ref))
                 continue
+            except ContentRefused as refusal:
+                verdict = _sent_back(work, refusal)
 
             retry = self._releaser.retry_or_release(verdict)
             if retry is None:
@@ -111,12 +131,45 @@ class TaskRun:
 
     def _take_up_claim(self) -> tuple[Work, Attempt | None]:
         """Return the work to go on from, and the first attempt unless an earlier run has finished that work."""
-        work, feedback = self._releaser.take_up()
         agent = self._assignment.agent
+        taken_up = take_up(self._assignment, self._store, self._keeper, self._observer.warn)
+        self._claim.notes.note(taken_up.work, finished=agent is None)
         if agent is None:
             self._coder.show_attempt()
-            return work, None
-        return work, self._coder.attempt(agent, feedback)
+            return taken_up.work, None
+        return taken_up.work, self._coder.attempt(agent, taken_up.feedback)
+
+    def _do_or_fail(self) -> TaskEnd:
+        """Do the task, and let what is wrong with it alone end with it. What is wrong with the run is raised."""
+        try:
+            return self._do()
+        except StartOver as cause:
+            self._releaser.start_over(str(cause))
+            self._checkpoints.remove_spent()
+            return TaskEnd(self._outcome(self._claim.task), starts_over=True)
+        except Exception as error:
+            if not self._is_own_fault(error):
+                raise
+            return self._on_own_fault(error)
+
+    def _is_own_fault(self, error: Exception) -> bool:
+        """Say whether an error would meet this task in every run, and no other task."""
+        if self._claim.has_ended or is_full_disk(error):
+            return False
+        if isinstance(error, GitError | OSError):
+            # Before there is any work, only the machine or the repository can be the cause.
+            record = self._claim.notes.latest
+            return record.in_clone is not None or not record.work.is_empty
+        return not isinstance(error, NightcrewError)
+
+    def _on_own_fault(self, error: Exception) -> TaskEnd:
+        log = self._progress.new_log("error.log")
+        log.write_text(self._store.secrets.mask("".join(traceback.format_exception(error))), "utf-8")
+        reason = f"nightcrew met an unexpected error with this task: {type(error).__name__}: {error}"
+        self._observer.warn(f"{self._claim.ref} has failed, since {reason}. Please report it, with {log}")
+        self._coder.save_edits()
+        self._releaser.fail(reason)
+        return self._report_release(stall=None)
 
     def _report_landing(self, next_assignment: Assignment | None) -> TaskEnd:
         task = self._claim.task
@@ -141,3 +194,8 @@ class TaskRun:
     def _outcome(self, task: Task, *, stalled: bool = False) -> Outcome:
         seconds = time.monotonic() - self._started
         return Outcome(self._claim.ref, task, seconds, self._progress.activity.tokens, self._progress.logs, stalled)
+
+
+def _sent_back(work: Work, refusal: ContentRefused) -> Rejected:
+    advice = "The checks pass, but the remote does not take this change. Remove what it objects to."
+    return Rejected(work, refusal.problem, f"{advice}\n\n{refusal.problem}")

@@ -30,6 +30,7 @@ from nightcrew.judge.policy import Policy
 from nightcrew.model.schedule import Schedule
 from nightcrew.model.task import TaskRef
 from nightcrew.store.batch import Batch
+from nightcrew.store.undone import UndoneLandings
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,14 @@ class Workers:
         self._keeper = Keeper(project.store, options.policy, warn)
         self._queue = MergeQueue(project.store, project.components, is_used=project.settings.landing == "push")
         self._batch = Batch(project.store)
+        self._undone = UndoneLandings(project.store)
         self.picker = TaskPicker(
             project,
             schedule,
             liveness=liveness,
             preflight=Preflight(project, self._caller.agents, self._baseline, context.clock, warn),
             keeper=self._keeper,
+            undone=self._undone,
             meter=self._caller.meter,
             clock=context.clock,
             results=results,
@@ -79,7 +82,7 @@ class Workers:
     def work(self, jobs: int) -> None:
         """Run that many workers until no task is left, and meanwhile report what they finish."""
         updater = self._context.project.store.checkout_updater
-        notified = 0
+        notified = len(self._results.outcomes)
         with updater.debounced(), ThreadPoolExecutor(jobs) as pool:
             threads = [pool.submit(self._work_loop) for _ in range(jobs)]
             while wait(threads, timeout=0.1).not_done:
@@ -122,10 +125,12 @@ class Workers:
     def _do_task(self, worker: Worker, assignment: Assignment) -> Assignment | None:
         """Do one task, and return the next one if its landing has claimed that."""
         end = self._task_run(worker, assignment).run()
-        self._results.add(end.outcome)
+        self._results.add(end.outcome, is_settled=end.is_settled)
         self._has_news.set()
         if end.stall:
             self.picker.note_stall(assignment.ref, end.stall)
+        if end.starts_over:
+            self.picker.note_put_back(assignment.ref)
         if isinstance(end.stop, Paused):
             self._on_pause(assignment.ref, end.stop)
         elif end.stop:
@@ -143,14 +148,19 @@ class Workers:
         )
         reviewer = Reviewer(project, worker, claim, self._caller, observer.warn)
         checkpoints = Checkpoints(project, claim, self._keeper)
+        judging = Judging(
+            project, worker, claim, options.policy, self._baseline, self._queue, reviewer, checkpoints, self._undone
+        )
         return TaskRun(
             assignment,
             claim,
             coder=coder,
-            judging=Judging(project, worker, claim, options.policy, self._baseline, self._queue, reviewer, checkpoints),
+            judging=judging,
             lander=Lander(project, claim, self.picker, worker.progress),
             releaser=Releaser(project, assignment, claim, self._keeper, observer),
             checkpoints=checkpoints,
+            store=project.store,
+            keeper=self._keeper,
             progress=worker.progress,
             observer=observer,
         )
