@@ -66,7 +66,7 @@ def test_an_unmet_criterion_goes_back_to_the_coding_agent(repo):
         pytest.param(opinion(True, False), "It quotes commas", id="disagrees"),
         pytest.param("true", "no valid answer", id="says nothing"),
         pytest.param(opinion(True), "no valid answer", id="leaves a criterion out"),
-        pytest.param(opinion("yes", "yes"), "no valid answer", id="gives no booleans"),
+        pytest.param(opinion("partly", "yes"), "no valid answer", id="gives no booleans"),
     ],
 )
 def test_a_lasting_disagreement_or_no_valid_answer_needs_a_person(repo, reviewer, reason):

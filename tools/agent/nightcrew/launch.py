@@ -18,6 +18,7 @@ MODULES = (
     "dateutil",
     "httpx",
     "jinja2",
+    "json5",
     "jsonschema",
     "markdown_it",
     "pathspec",

@@ -163,13 +163,13 @@ class _Watch:
         match event:
             case Said(text):
                 if text.strip():
-                    agent_run.last_words = text[-_KEPT_CHARACTERS:]
+                    agent_run.last_words = plain(text[-_KEPT_CHARACTERS:])
                     self._show_action(agent_run.last_words)
             case ToolStarted(call, action):
                 self._open_calls[call] = time.monotonic()
                 agent_run.used_a_tool = True
                 if action:
-                    self._show_action(action[:500])
+                    self._show_action(plain(action[:500]))
             case ToolEnded(call):
                 self._open_calls.pop(call, None)
             case Used():

@@ -4,8 +4,11 @@ import operator
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
 FORMAT_VERSION = 1
+KEY_TWICE = "key_twice"
+"""This is the type of the validation error for a key that is given in two spellings."""
 
 # Left out of the file while empty, so that a task stays short enough to read.
 SPARSE = Field(exclude_if=operator.not_)
@@ -54,7 +57,7 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _forgive(cls, data: Any) -> Any:
-        """Read "Title" as "title", and null as not given."""
+        """Read "Title" as "title", and null as not given. Refuse the two side by side, unless they agree."""
         known = cls.__pydantic_fields__
         if not isinstance(data, dict):
             return data
@@ -62,11 +65,14 @@ class Document(BaseModel):
         if data.keys() <= known.keys() and None not in data.values():
             return data
         tidy = {}
+        spellings: dict[str, str] = {}
         for key, value in data.items():
             name = key if key in known else key.strip().lower().replace(" ", "_").replace("-", "_")
-            is_second_spelling = name != key and name in data
-            if name not in known or is_second_spelling:
+            if name not in known:
                 tidy[key] = value
             elif value is not None:
-                tidy[name] = value
+                first = spellings.setdefault(name, key)
+                if tidy.setdefault(name, value) != value:
+                    keys = {"first": first, "second": key}
+                    raise PydanticCustomError(KEY_TWICE, 'has a key twice, as "{first}" and as "{second}".', keys)
         return tidy

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from nightcrew.model.document import Command, Document
 from nightcrew.model.task import Priority
 
+MOST_TASKS = 1000
 _MOST_ERRORS_SHOWN = 30
 
 Sentence = Annotated[str, Field(pattern=r"\S")]
@@ -43,7 +44,7 @@ class Plan(Document):
 
     model_config = ConfigDict(use_attribute_docstrings=True)
 
-    tasks: Annotated[list[PlannedTask], Field(max_length=1000)]
+    tasks: Annotated[list[PlannedTask], Field(max_length=MOST_TASKS)]
     drop: list[str] = Field(default_factory=list)
     """These are the ids of untouched tasks that are no longer wanted."""
 

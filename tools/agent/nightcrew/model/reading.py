@@ -1,15 +1,17 @@
 """This module turns a file's bytes into values, with errors that name the file, the location and the fix."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from nightcrew.errors import NeedsPerson
-from nightcrew.model.document import FORMAT_VERSION, Document
+from nightcrew.model.document import FORMAT_VERSION, KEY_TWICE, Document
 from nightcrew.model.text import one_line
 
 D = TypeVar("D", bound=Document)
@@ -56,7 +58,7 @@ def json_of(name: str, data: bytes) -> Any:
     if not text or text.isspace():
         return {}
     try:
-        value = json.loads(text)
+        value = json.loads(text, object_pairs_hook=partial(_object, name))
     except json.JSONDecodeError as error:
         has_conflict = "\n<<<<<<< " in "\n" + text
         advice = "Resolve the merge conflict in it." if has_conflict else "Correct the JSON there."
@@ -66,12 +68,26 @@ def json_of(name: str, data: bytes) -> Any:
     except ValueError as error:
         # Python refuses to read an integer with thousands of digits.
         raise BadFile(name, one_line(str(error), limit=80), advice="Correct that value.") from None
-    if _is_too_deep(value):
+    if is_too_deep(value):
         raise too_deep(name)
     return value
 
 
-def _is_too_deep(value: Any) -> bool:
+def _object(name: str, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make an object of its keys and values. Left to itself, `json` would keep only the last value of a key."""
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise key_twice(name, key)
+    return fields
+
+
+def key_twice(name: str, key: str) -> BadFile:
+    """Return the error for an object that has a key twice."""
+    return BadFile(name, f'the key "{one_line(key, 60)}" is there twice.', advice="Join the two, or remove one.")
+
+
+def is_too_deep(value: Any) -> bool:
     """Say whether objects and lists nest more than `MAX_DEPTH` levels deep. It goes down a level at a time."""
     level = [value] if type(value) in _CONTAINERS else []
     for _ in range(MAX_DEPTH):
@@ -134,6 +150,8 @@ def expectation(error: ErrorDetails) -> str:
 def _problem_and_advice(error: ErrorDetails) -> tuple[str, str]:
     if error["type"] == "missing":
         return "is missing.", "Add it."
+    if error["type"] == KEY_TWICE:
+        return error["msg"], "Join the two, or remove one."
     found = one_line(json.dumps(error["input"], ensure_ascii=False, default=str), limit=60)
     return f"is {found}, but {expectation(error)}.", ""
 

@@ -7,6 +7,8 @@ from pydantic_core import PydanticUseDefault
 
 from nightcrew.model.document import Document
 
+NO_REASON = "The agent gave no reason."
+
 
 class Result(Document):
     """The coding agent may write its answer to .nightcrew/result.json."""
@@ -26,7 +28,7 @@ class Result(Document):
     def _flag_as_sentence(cls, value: Any) -> Any:
         """Accept true or false where the agent was asked for a sentence."""
         if isinstance(value, bool):
-            return "The agent gave no reason." if value else ""
+            return NO_REASON if value else ""
         return value
 
     @field_validator("*", mode="wrap")

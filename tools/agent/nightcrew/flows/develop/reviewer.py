@@ -8,10 +8,11 @@ from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
 from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
+from nightcrew.flows.runtime.answer import find_answer
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed
 from nightcrew.model import reading
-from nightcrew.model.review import Answer, Review
+from nightcrew.model.review import Answer, read_review
 from nightcrew.model.task import Status, Task
 from nightcrew.model.text import bullets, listed, one_line
 from nightcrew.model.work import Work
@@ -89,7 +90,7 @@ class Reviewer:
             agent_run = claim.ledger.open("review", claim.task.attempts, agent, self._chain)
             call = AgentCall(agent, prompt, "review", claim.variables())
             self._caller.call(worker, call, agent_run, claim.cancellation)
-            data = worker.clone.answer(_ANSWER_FILE, reading.MAX_BYTES + 1)
+            data = find_answer(worker.clone, _ANSWER_FILE)
             answered = data is not None or not agent_run.was_silent or self._caller.may_be_silent(agent)
             agent = fallback.next_agent(agent_run, answered=answered)
         return agent_run.name, data
@@ -99,7 +100,7 @@ def _read_answers(data: bytes | None, count: int) -> list[Answer]:
     name = f"{ANSWERS}/{_ANSWER_FILE}"
     if data is None:
         raise reading.BadFile(name, "it was not written.")
-    answers = reading.parse(Review, name, data).criteria
+    answers = read_review(name, data).criteria
     if sorted(answer.number for answer in answers) != list(range(1, count + 1)):
         raise reading.BadFile(name, f"it must answer each number from 1 to {count} exactly once.")
     return answers

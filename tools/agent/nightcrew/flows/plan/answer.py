@@ -3,10 +3,12 @@
 from typing import Any
 
 from jsonschema import Draft202012Validator
+from jsonschema import ValidationError as Violation
 from pydantic import ValidationError
 
 from nightcrew.model import reading
-from nightcrew.model.plan import InvalidPlan, Plan, PlannedTask
+from nightcrew.model.loose_json import as_text, loose_json, with_snake_case_keys
+from nightcrew.model.plan import MOST_TASKS, InvalidPlan, Plan, PlannedTask
 from nightcrew.model.task import read_issue, read_priority
 from nightcrew.model.text import one_line
 from nightcrew.store.schemas import schema
@@ -20,9 +22,13 @@ def read_plan(data: bytes | None) -> Plan:
     if data is None:
         raise InvalidPlan([f"{_NAME} was not written. Write the plan to that file, not into your reply."])
     try:
-        value = reading.json_of(_NAME, data)
+        value = _forgiven_plan(loose_json(_NAME, data))
     except reading.BadFile as error:
         raise InvalidPlan([str(error)]) from None
+    count = len(_tasks_in(value))
+    if count > MOST_TASKS:
+        advice = "Join small tasks, or plan only the first part of the work."
+        raise InvalidPlan([f"tasks: there are {count:,}, and the limit is {MOST_TASKS} in one plan. {advice}"])
     errors = []
     for position, task in enumerate(_tasks_in(value)):
         if isinstance(task, dict):
@@ -30,13 +36,36 @@ def read_plan(data: bytes | None) -> Plan:
             errors += _misspelt_keys(position, task)
     for violation in Draft202012Validator(schema("plan")).iter_errors(value):
         location = reading.json_path(list(violation.absolute_path)) or _NAME
-        errors.append(f"{location}: {one_line(violation.message)}")
+        errors.append(f"{location}: {_complaint(violation)}")
     if errors:
         raise InvalidPlan(errors)
     try:
         return Plan.model_validate(value)
     except ValidationError as error:
         raise InvalidPlan([str(reading.invalid(_NAME, error))]) from None
+
+
+def _complaint(violation: Violation) -> str:
+    # The library's own message quotes the whole value, and leaves the limit out.
+    if violation.validator == "maxLength":
+        return f"it is too long. The limit is {violation.validator_value} characters."
+    return one_line(violation.message)
+
+
+def _forgiven_plan(value: Any) -> Any:
+    """Return the plan as an object, with its keys and those of its tasks spelt as the schema has them."""
+    if isinstance(value, list) and value:
+        value = {"tasks": value}
+    if not isinstance(value, dict):
+        return value
+    plan = with_snake_case_keys(_NAME, value)
+    if plan.get("drop") is None:
+        plan.pop("drop", None)
+    tasks = _tasks_in(plan)
+    for position, task in enumerate(tasks):
+        if isinstance(task, dict):
+            tasks[position] = with_snake_case_keys(_NAME, task)
+    return plan
 
 
 def _tasks_in(value: Any) -> list[Any]:
@@ -49,6 +78,11 @@ def _forgive(task: dict[str, Any]) -> None:
     for key, value in list(task.items()):
         if value is None:
             del task[key]
+    for key in ("acceptance_criteria", "dependencies", "may_change_tests"):
+        if isinstance(task.get(key), str):
+            task[key] = [task[key]] if task[key].strip() else []
+    if isinstance(task.get("description"), list):
+        task["description"] = as_text(task["description"])
     if "priority" in task:
         task["priority"] = read_priority(task["priority"])
     if "issue" in task:

@@ -11,9 +11,10 @@ from nightcrew.flows.plan.prompt import for_planning
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.progress import Observer
 from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
+from nightcrew.flows.runtime.answer import find_answer
 from nightcrew.flows.runtime.spending import Ledger, count_agent_run
 from nightcrew.flows.runtime.worker import Worker
-from nightcrew.model import goals, pause, reading
+from nightcrew.model import goals, pause
 from nightcrew.model.backlog import Item
 from nightcrew.model.issue import Issue
 from nightcrew.model.masking import HoldsSecret
@@ -144,7 +145,7 @@ class Planner:
             worker.clone.reset(tip.code)
             agent_run = self._ledger.open("plan", attempt, agent, self._chain)
             self._caller.call(worker, AgentCall(agent, prompt, "plan", variables), agent_run, self.cancellation)
-            answer = worker.clone.answer("plan.json", reading.MAX_BYTES + 1)
+            answer = find_answer(worker.clone, "plan.json")
             agent = fallback.next_agent(agent_run, answered=answer is not None or not agent_run.was_silent)
         return answer
 
