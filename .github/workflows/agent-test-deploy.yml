@@ -14,6 +14,7 @@ on:
   push:
     branches-ignore:
       - nightcrew/**
+      - nightcrew-work*/**
 
 permissions:
   contents: write

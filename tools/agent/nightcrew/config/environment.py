@@ -1,5 +1,6 @@
 """This module decides which environment variables reach the agent and the gates, and which values are secret."""
 
+import base64
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from pathlib import Path
 from nightcrew.model.secrets import SHORTEST, Secrets, credentials_in, looks_secret, url_passwords
 
 FORGE_TOKENS = ("NIGHTCREW_FORGE_TOKEN", "FORGEJO_TOKEN", "GITHUB_TOKEN")
+SIGNING_KEY = "NIGHTCREW_SIGNING_KEY"
+"""This holds the private key that signs commits. No command that nightcrew runs for a project gets it."""
 AGENT_KEYS = (
     "CURSOR_API_KEY", "CURSOR_AUTH_TOKEN",
     "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN",
@@ -36,6 +39,7 @@ _FORGE_CREDENTIALS = (
     "ACTIONS_ID_TOKEN_REQUEST_TOKEN",
 )
 _NON_INTERACTIVE = {"GIT_TERMINAL_PROMPT": "0", "NO_COLOR": "1", "TERM": "dumb"}
+_LINE_BREAKS = re.compile(r"\s|\\[rn]")
 _LARGEST_SETTINGS_FILE = 2**20
 # What a deploy or notify command takes includes host and stage names, which are short and ordinary words in code.
 _SHORTEST_COMMAND_SECRET = 12
@@ -69,7 +73,8 @@ class Environment:
 
     def for_deploy(self, names: Collection[str]) -> dict[str, str]:
         """Return what one component's deploy command gets on top of a gate's variables."""
-        return {name: self.variables[name] for name in names if name not in FORGE_TOKENS and self.variables.get(name)}
+        given = {name: self.variables[name] for name in names if name not in FORGE_TOKENS and self.variables.get(name)}
+        return {name: value for name, value in given.items() if not self._holds_signing_key(value)}
 
     def secrets(self, copies: Iterable[Path | bytes], remote_url: str, token: str) -> Secrets:
         """Collect the secret values in the variables, the files of `copy_files`, the remote's URL and the token."""
@@ -87,13 +92,24 @@ class Environment:
         return Secrets(values)
 
     def _is_secret(self, name: str, value: str) -> bool:
-        if name in _FORGE_CREDENTIALS or name in AGENT_KEYS or looks_secret(name, value):
+        if name in (*_FORGE_CREDENTIALS, *AGENT_KEYS, SIGNING_KEY) or looks_secret(name, value):
             return True
         is_long = len(value) >= _SHORTEST_COMMAND_SECRET
         if name in self.deploy_env:
             # A stand-in for the value makes the name alone decide.
             return is_long or looks_secret(name, "x" * _SHORTEST_COMMAND_SECRET)
         return is_long and name in self.notify_env
+
+    def _holds_signing_key(self, value: str) -> bool:
+        """Say whether a value holds the signing key, however its lines are broken, or in base64."""
+        key = self.variables.get(SIGNING_KEY, "").strip()
+        if not key:
+            return False
+        unbroken = _LINE_BREAKS.sub("", value)
+        # The last group of base64 depends on what follows the key.
+        in_base64 = base64.b64encode(key.encode(errors="replace")).decode()[:-4]
+        spellings = [_LINE_BREAKS.sub("", key), in_base64]
+        return value.strip() == key or any(len(text) >= SHORTEST and text in unbroken for text in spellings)
 
     def _select(self, patterns: Collection[str], withheld: Collection[str]) -> dict[str, str]:
         """Return the variables whose names match a pattern, without the forge's tokens and those `withheld`."""
@@ -106,7 +122,7 @@ class Environment:
         for name, value in self.variables.items():
             is_allowed = name in patterns or any(fnmatchcase(name, wildcard) for wildcard in wildcards)
             is_withheld = name in withheld_names or any(secret in value for secret in withheld_values)
-            if value and is_allowed and not is_withheld:
+            if value and is_allowed and not is_withheld and not self._holds_signing_key(value):
                 selected[name] = value
         return selected | _NON_INTERACTIVE
 

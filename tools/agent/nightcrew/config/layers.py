@@ -14,7 +14,7 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
-from nightcrew.config.settings import AgentSettings, Limits, Settings
+from nightcrew.config.settings import AgentSettings, CommitSettings, Limits, Settings
 
 Key = tuple[str, ...]
 """A key is the path to one setting, such as ("limits", "max_retries")."""
@@ -126,6 +126,8 @@ def _variable_names() -> dict[Key, list[str]]:
             names[(name,)] = [f"NIGHTCREW_{name.upper()}"]
     for name in AgentSettings.model_fields:
         names["agent", name] = [f"NIGHTCREW_AGENT__{name.upper()}", f"NIGHTCREW_AGENT_{name.upper()}"]
+    for name in CommitSettings.model_fields:
+        names["commits", name] = [f"NIGHTCREW_COMMITS__{name.upper()}", f"NIGHTCREW_COMMITS_{name.upper()}"]
     for name in Limits.model_fields:
         names["limits", name] = [f"NIGHTCREW_LIMITS__{name.upper()}", f"NIGHTCREW_{name.upper()}"]
     names["limits", "max_iterations"].append("MAX_ITERATIONS")

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from nightcrew.config.units import Argv, Branch, Duration, InnerPath, Lower, Many, Names, Size
+from nightcrew.model.commit_messages import DEFAULT_PREFIX, inert
 from nightcrew.model.document import FORMAT_VERSION, Command, Model
 from nightcrew.model.text import did_you_mean
 
@@ -23,6 +24,7 @@ RESERVED_NAMES = ("all", "prompts")
 
 _COMPONENT_NAME = r"\w[\w-]*(\.[\w-]+)*"
 _LEAST_SIMILARITY = 0.8
+_LONGEST_PREFIX = 60
 
 
 def _as_list(value: Any) -> Any:
@@ -55,7 +57,12 @@ class Table(BaseModel):
 
 def _advice(key: str, known: list[str]) -> str:
     """Say which table an unknown key belongs in, or else which of the `known` keys was meant."""
-    tables: dict[str, type[Table]] = {"limits": Limits, "agent": AgentSettings, "components.NAME": ComponentSettings}
+    tables: dict[str, type[Table]] = {
+        "limits": Limits,
+        "agent": AgentSettings,
+        "components.NAME": ComponentSettings,
+        "commits": CommitSettings,
+    }
     for heading, table in tables.items():
         if key in table.model_fields:
             return f" It belongs under [{heading}]."
@@ -169,7 +176,18 @@ class CommitSettings(Table):
 
     sign: bool = False
     sign_off: bool = False
-    state_prefix: str = "nightcrew: "
+    state_prefix: str = DEFAULT_PREFIX
+
+    @field_validator("state_prefix")
+    @classmethod
+    def _tidy_prefix(cls, prefix: str) -> str:
+        """End the prefix in one space, which a variable cannot hold."""
+        prefix = prefix.strip()
+        if not prefix.isprintable() or len(prefix) > _LONGEST_PREFIX:
+            raise ValueError(f'it should be one line of at most {_LONGEST_PREFIX} characters, such as "chore: "')
+        if inert(prefix) != prefix:
+            raise ValueError("it should hold nothing that git or a forge obeys, such as [skip ci] or fixup!")
+        return f"{prefix} " if prefix else ""
 
 
 class Settings(Table):

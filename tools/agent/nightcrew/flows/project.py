@@ -213,6 +213,7 @@ def _open_store(
         branch=branch,
         state_branch=state_branch,
         author=f"{settings.bot_name} <{settings.bot_email}>",
+        commits=settings.commits,
         operator=settings.bot_name if access.as_bot else _person(repository),
         secrets=secrets,
         warn=warn,

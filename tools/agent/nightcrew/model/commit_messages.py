@@ -1,4 +1,4 @@
-"""This module words the commits that hold an agent's work, and reads the agent's answer back from a kept one."""
+"""This module words nightcrew's commits, and reads back what it wrote in them."""
 
 import json
 import re
@@ -11,35 +11,102 @@ from nightcrew.model.text import head, one_line, paragraphs, plain
 from nightcrew.model.work import Work
 
 SKIP_CI = "[skip ci]"
+DEFAULT_PREFIX = "nightcrew: "
 
 _SKIPS_CI = re.compile(r"\[(skip[ -](?:ci|actions)|(?:ci|actions)[ -]skip|no[ -]ci)\]", re.I)
-_CLOSES_ISSUE = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?|reopen(?:s|ed)?):? +(?=\S*(?:[#!]|/issues/)\d)", re.I
+_ISSUE = r"\S*(?:[#!]|\bGH-|/(?:issues|pulls?|merge_requests)/)\d"
+_CLOSING_WORD = r"clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?"
+_CLOSES_ISSUE = re.compile(rf"\b(?:{_CLOSING_WORD})(?:\s*:\s*|\s+|(?=#))(?=(?:issues?\s+)?{_ISSUE})", re.I)
+_TRAILER = re.compile(
+    r"(?im)^([ \t]*(?:task|evidence|deleted|transaction|wording|kept-for|kept-subject|subject-prefix|skip-checks"
+    r"|[a-z-]+-by|on-behalf-of|change-id|release-as|cc))\s*:"
 )
-_OUR_TRAILER = re.compile(r"(?im)^(task|evidence|deleted|transaction|wording|skip-checks)\s*:")
+_AUTOSQUASH = re.compile(r"(?im)^([ \t]*(?:fixup|squash|amend))!+")
+# No forge takes an address for a mention, nor a call such as @app.route("/").
+_MENTION = re.compile(r"(?<![A-Za-z0-9])(?<![A-Za-z0-9]_)@(?=[\w-])(?!\w+(?:\.\w+)+\()")
+_REVERTS = re.compile(r"\b(this\s+)reverts(?=\s+commit\b)", re.I)
+# Git reads no trailers below its scissors line, and `git am` ends a message at three dashes.
+_END_OF_MESSAGE = re.compile(r"(?m)^(?=\S+ -+ >8 -+|---(?:\s|$)|diff -|Index: )")
+_CONVENTIONAL = re.compile(r"[a-z]+(\([^()]*\))?!?: ")
 _MOST_DELETED = 200
 
 
 def inert(text: str) -> str:
-    """Return the text without what a forge or nightcrew would obey in a commit message."""
+    """Return the text without what a forge, git or nightcrew would obey in a commit message."""
     text = _SKIPS_CI.sub(r"(\1)", plain(text))
-    text = _CLOSES_ISSUE.sub("see ", text)
-    return _OUR_TRAILER.sub(r"\1 -", text)
+    text = _CLOSES_ISSUE.sub(_as_reference, text)
+    text = _AUTOSQUASH.sub(r"\1 -", text)
+    text = _MENTION.sub("@ ", text)
+    text = _REVERTS.sub(r"\1undoes", text)
+    text = _END_OF_MESSAGE.sub(" ", text)
+    return _TRAILER.sub(r"\1 -", text)
 
 
-def landing_message(ref: TaskRef, task: Task, result: Result, trailers: Mapping[str, str], secrets: Secrets) -> str:
+def _as_reference(keyword: re.Match[str]) -> str:
+    """Return what stands in for a keyword that would close an issue."""
+    if keyword.start() == 0 and keyword[0] == "fix: ":
+        # This is the type of a Conventional Commit too.
+        return "fix: see "
+    return "see" + ("\n" * keyword[0].count("\n") or " ")
+
+
+def subject_rule(prefix: str) -> str:
+    """Return what an agent is told of subjects, where the configured prefix shows that the project has a rule."""
+    if prefix in (DEFAULT_PREFIX, ""):
+        return ""
+    if _CONVENTIONAL.match(prefix):
+        return "`commit_subject` must follow Conventional Commits, as in `feat(scope): add a thing`."
+    return f"This project has a rule for `commit_subject`. Follow its git log, in which a bot's start with `{prefix}`."
+
+
+def own_message(subject: str, prefix: str, nonce: str, *, skips_ci: bool) -> str:
+    """Return the message of a commit that holds no work. It records its prefix, since the config may change."""
+    first_line = prefix + inert(one_line(subject))
+    if skips_ci:
+        first_line += f" {SKIP_CI}"
+    trailers = f"Transaction: {nonce}"
+    if prefix != DEFAULT_PREFIX:
+        trailers += f"\nSubject-Prefix: {json.dumps(prefix, ensure_ascii=False)}"
+    return paragraphs(first_line, trailers)
+
+
+def own_subject_in(message: str) -> str:
+    """Read back the subject that `own_message` was given, under any prefix. It is empty for another's commit."""
+    recorded = re.search(r'^Subject-Prefix: "(.*)"$', message, re.M)
+    # A prefix is printable, so JSON escapes only quotes and backslashes in it.
+    prefix = re.sub(r"\\(.)", r"\1", recorded[1]) if recorded else DEFAULT_PREFIX
+    first_line = message.partition("\n")[0]
+    if not first_line.startswith(prefix):
+        return ""
+    return first_line.removeprefix(prefix).removesuffix(SKIP_CI).strip()
+
+
+def landing_message(
+    ref: TaskRef, task: Task, result: Result, trailers: Mapping[str, str], secrets: Secrets, prefix: str
+) -> str:
     """Return the message of the commit that lands a task. Its trailers are read again, so they are not masked."""
+    subject = _subject(task, result, secrets)
+    # Work that was kept has the title for its subject, if the agent gave none.
+    is_only_title = subject == _subject(task, Result(), secrets)
+    if is_only_title and prefix != DEFAULT_PREFIX and not subject.startswith(prefix):
+        subject = prefix + subject
+    # A keyword at the end of the subject would close an issue at the start of the body.
+    text = _CLOSES_ISSUE.sub(_as_reference, paragraphs(subject, _body(result, secrets)))
     all_trailers = {"Task": str(ref), **trailers}
     lines = [f"{key}: {_SKIPS_CI.sub('', value)}" for key, value in all_trailers.items()]
-    return paragraphs(_subject(task, result, secrets), _body(result, secrets), "\n".join(lines))
+    return paragraphs(text, "\n".join(lines))
 
 
-def kept_message(ref: TaskRef, task: Task, work: Work, secrets: Secrets) -> str:
+def kept_message(ref: TaskRef, task: Task, work: Work, secrets: Secrets, prefix: str) -> str:
     """Return the message of a commit that keeps work. It has no `Task:` trailer, since that marks a landing."""
+    subject = _subject(task, work.result, secrets)
     trailers = f"Kept-For: {ref}"
     if work.wording:
         trailers += f"\nWording: {work.wording}"
-    return paragraphs(f"{_subject(task, work.result, secrets)} {SKIP_CI}", _body(work.result, secrets), trailers)
+    if prefix != DEFAULT_PREFIX:
+        trailers += f"\nKept-Subject: {subject}"
+        subject = f"{prefix}keep the work on {ref}"
+    return paragraphs(f"{subject} {SKIP_CI}", _body(work.result, secrets), trailers)
 
 
 def wording_in(message: str) -> str:
@@ -51,6 +118,9 @@ def wording_in(message: str) -> str:
 def result_in(message: str) -> Result:
     """Read the agent's answer back from what `kept_message` wrote."""
     subject, _, body = message.partition("\n")
+    kept_subject = re.search(r"^Kept-Subject: (.*)$", body, re.M)
+    if kept_subject:
+        subject = kept_subject[1]
     deleted = {}
     for line in re.findall(r"(?m)^Deleted: (.+)$", body):
         try:
@@ -59,7 +129,7 @@ def result_in(message: str) -> Result:
             # A person has reworded the message.
             continue
         deleted[str(path)] = line[end:].strip()
-    summary = re.sub(r"(?m)^(Deleted|Kept-For|Wording): .*$", "", body).strip()
+    summary = re.sub(r"(?m)^(Deleted|Kept-For|Kept-Subject|Wording|Signed-off-by): .*$", "", body).strip()
     return Result(commit_subject=subject.removesuffix(SKIP_CI).strip(), summary=summary, deleted=deleted)
 
 
@@ -72,5 +142,8 @@ def _body(result: Result, secrets: Secrets) -> str:
     lines = []
     for path, reason in list(result.deleted.items())[:_MOST_DELETED]:
         quoted_path = json.dumps(path, ensure_ascii=False)
+        if inert(quoted_path) != quoted_path:
+            # The path is read back, so it is escaped and not reworded.
+            quoted_path = re.sub(r"[@#! ]", lambda found: f"\\u{ord(found[0]):04x}", quoted_path)
         lines.append("Deleted: " + inert(f"{quoted_path} {one_line(reason)}"))
     return secrets.mask(paragraphs(inert(head(result.summary, 3000)), "\n".join(lines)))

@@ -5,14 +5,13 @@ list. The readers accept all that, so the step to format 1 is to write back what
 """
 
 import json
-import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
-from nightcrew.model.commit_messages import SKIP_CI
+from nightcrew.model.commit_messages import own_subject_in
 from nightcrew.model.document import FORMAT_VERSION
 from nightcrew.model.reading import BadFile
 from nightcrew.model.text import listed
@@ -20,9 +19,7 @@ from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.system.git.trees import Change, Entry
 
 # The subjects of state commits are the only record of the steps that can be undone, and of those that were.
-_STEP_OR_ROLLBACK = "^nightcrew: (upgrade|import|roll back) "
-_STEP = re.compile(r"(?m)^(\w+) nightcrew: ((upgrade|import) .*)")
-_ROLLBACK = re.compile(r"nightcrew: roll back (\w+)")
+_STEP_OR_ROLLBACK = "(upgrade|import|roll back) "
 
 
 @dataclass(frozen=True)
@@ -93,15 +90,18 @@ def roll_back(store: Store) -> str:
 def _last_step(store: Store, tip: Tip, *, is_shallow: bool) -> _Step:
     """Return the latest upgrade or import that has not been rolled back."""
     repository = store.repository
-    options = ("-E", f"--grep={_STEP_OR_ROLLBACK}", "--format=%H %s")
-    log = repository.git("log", *options, tip.state or tip.code, "--").text
-    undone = set(_ROLLBACK.findall(log))
-    for commit, subject, kind in _STEP.findall(log):
-        if commit in undone:
+    options = ("-E", f"--grep={_STEP_OR_ROLLBACK}", "--no-show-signature", "-z", "--format=%H %B")
+    subjects = {}
+    for entry in repository.git("log", *options, tip.state or tip.code, "--").fields:
+        commit, _, message = entry.partition(" ")
+        subjects[commit] = own_subject_in(message)
+    undone = {subject.removeprefix("roll back ") for subject in subjects.values()}
+    for commit, subject in subjects.items():
+        if commit in undone or not subject.startswith(("upgrade ", "import ")):
             continue
         # The oldest commit of a shallow clone only seems to have no parent, so what came before it is unknown.
         if repository.resolve(f"{commit}^") or not is_shallow:
-            return _Step(commit, subject.removesuffix(SKIP_CI).strip(), is_import=kind == "import")
+            return _Step(commit, subject, is_import=subject.startswith("import "))
     advice = "This clone is shallow: `git fetch --unshallow` may find one." if is_shallow else ""
     raise NeedsPerson("There is no upgrade or import to roll back.", advice=advice)
 

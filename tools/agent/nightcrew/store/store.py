@@ -1,7 +1,7 @@
 """There is one way to change state: a transaction.
 
-It reads the state at the tip, applies a function, commits the result and pushes that as a fast-forward. Git refuses
-the loser of a race, who reads again and applies the function again.
+It reads the state at the tip, applies a function, commits the result and pushes that as a fast-forward from that
+very tip. Git refuses the loser of a race, who reads again and applies the function again.
 """
 
 import logging
@@ -11,30 +11,30 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from secrets import token_hex
 from typing import TypeVar
 
+from nightcrew.config.settings import CommitSettings
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
-from nightcrew.model import layout
-from nightcrew.model.commit_messages import SKIP_CI, inert, kept_message, landing_message
+from nightcrew.model import branch_names, layout
+from nightcrew.model.commit_messages import kept_message, landing_message
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
 from nightcrew.model.task import Task, TaskRef
-from nightcrew.model.text import one_line
+from nightcrew.model.text import listed
 from nightcrew.model.work import Work
 from nightcrew.store.checkout_updater import CheckoutUpdater
+from nightcrew.store.committer import Committer
 from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies
-from nightcrew.store.upstream import Move, Upstream
+from nightcrew.store.refusals import PROTECTED as PROTECTED
+from nightcrew.store.refusals import RefusedWork, with_advice
+from nightcrew.store.upstream import Upstream
 from nightcrew.store.write_lock import WriteLock
-from nightcrew.system.git.remote import Refused, Unreachable
+from nightcrew.system.git.remote import Move, Refused, Unreachable
 from nightcrew.system.git.repository import Files, Repository
 from nightcrew.system.git.trees import Change, Entry
 
 T = TypeVar("T")
 
-PROTECTED = (
-    f'For a protected branch, set landing = "pull_request" and state_branch = "nightcrew/state" in {layout.CONFIG}.'
-)
 _MOST_RACES = 1000
 _MOST_FAILURES = 4
 _LONGEST_BACK_OFF_SECONDS = 2
@@ -83,6 +83,7 @@ class Store:
         branch: str,
         state_branch: str,
         author: str,
+        commits: CommitSettings,
         operator: str,
         secrets: Secrets,
         warn: Callable[[str], None],
@@ -95,7 +96,9 @@ class Store:
         self.secrets = secrets
         self.write_lock = WriteLock(repository)
         self.checkout_updater = CheckoutUpdater(repository, branch if upstream.remote else None, self.write_lock, warn)
+        self.committer = Committer(repository, author, commits)
         self._author = author
+        self._has_published = False
         self._shutdown = repository.git.shutdown
         self._task_lists = TaskListCache()
         # This process saw this tip last, and may use it without fetching until that time. The write lock guards both.
@@ -140,6 +143,11 @@ class Store:
     def _fetch(self) -> Tip:
         self.upstream.finish_publishing()
         tip = self._tip(self.upstream.latest(self.branch), self.upstream.latest)
+        if tip.state is None and self._cached_tip and self._cached_tip.state:
+            raise NeedsPerson(
+                f"The branch {self.state_branch} was deleted while this command ran.",
+                advice="Restore it, or run again to start a new one.",
+            )
         self._cache(tip)
         return tip
 
@@ -187,17 +195,19 @@ class Store:
     # Writing
 
     def commit(self, parent: str | None, files: Files, message: str) -> str:
-        """Write a commit by the bot that no branch points to yet. The caller has masked the message."""
+        """Write a throwaway commit, which is never signed. One that goes on a branch is the committer's to write."""
         return self.repository.commit(parent, files, message, self._author)
 
     def landing_commit(self, parent: str, ref: TaskRef, task: Task, work: Work, grade: str) -> str:
         """Write the commit that lands checked work on `parent`."""
-        message = landing_message(ref, task, work.result, {"Evidence": grade}, self.secrets)
-        return self.commit(parent, self.repository.edits(work.base, work.commit), message)
+        prefix = self.committer.rules.state_prefix
+        message = landing_message(ref, task, work.result, {"Evidence": grade}, self.secrets, prefix)
+        return self.committer.commit(parent, self.repository.edits(work.base, work.commit), message)
 
     def kept_commit(self, ref: TaskRef, task: Task, work: Work, files: Files) -> str:
         """Write the commit that keeps these files of some work."""
-        return self.commit(work.base, files, kept_message(ref, task, work, self.secrets))
+        message = kept_message(ref, task, work, self.secrets, self.committer.rules.state_prefix)
+        return self.committer.commit(work.base, files, message)
 
     def handed_over(self, commits: list[str], tip: Tip) -> AbstractContextManager[None]:
         """Copy commits into the person's repository, for the `with` block to push them or to give them a ref."""
@@ -223,11 +233,13 @@ class Store:
         `change` may run many times, so it must be pure: it changes only the transaction, and uses only git objects
         and facts that were gathered before. If it changes nothing, nothing is pushed. A remote that is down is tried
         for `retry_for` seconds. `before_push` may note on this machine what a push is about to say.
+        A landing that the remote refuses for what it holds raises `ContentRefused`.
         """
         with self.write_lock.held():
             tip = self._fresh_tip() or self.latest_tip(retry_for)
             # These are the results of our pushes from this tip that failed or got no reply, by state commit.
             unconfirmed: dict[str, T] = {}
+            failures = 0
             tip_since = time.monotonic()
             for race in range(_MOST_RACES):
                 state_files = self._state_files(tip, edits)
@@ -252,9 +264,12 @@ class Store:
                             self.checkout_updater.follow(tip.code)
                             return result
                     unconfirmed = {}
+                if tip != transaction.tip:
+                    failures = 0
                     tip_since = time.monotonic()
                 else:
-                    self._check_worth_retrying(len(unconfirmed), time.monotonic() - tip_since >= retry_for)
+                    failures += 1
+                    self._check_worth_retrying(failures, time.monotonic() - tip_since >= retry_for)
         raise TryLater(f"Other writers kept moving {self.state_branch}.", advice="Try again later.")
 
     def _state_commit(self, transaction: Transaction, state_files: StateFiles) -> str | None:
@@ -269,18 +284,24 @@ class Store:
         if not files:
             return None
         check_dependencies(transaction.state)
-        shares_branch = self.state_branch == self.branch
-        subject = f"nightcrew: {inert(one_line(self.secrets.mask(transaction.subject)))}"
-        # A forge reads [skip ci] from a push's last commit, and then skips the code beneath it too.
-        if not (shares_branch and transaction.landing):
-            subject += f" {SKIP_CI}"
-        # Without the nonce two writers could build the same commit, and both believe that they won.
-        message = f"{subject}\n\nTransaction: {token_hex(8)}"
-        if shares_branch:
-            return self.commit(transaction.code, files, message)
+        subject = self.secrets.mask(transaction.subject)
+        if self.state_branch == self.branch:
+            # A forge reads [skip ci] from a push's last commit, and then skips the code beneath it too.
+            return self.committer.own_commit(transaction.code, files, subject, skips_ci=not transaction.landing)
         if tip.state is None:
+            self.check_state_branch_can_exist()
             files = {**self.entries(tip), **files}
-        return self.commit(tip.state, files, message)
+        return self.committer.own_commit(tip.state, files, subject)
+
+    def check_state_branch_can_exist(self) -> None:
+        """Raise if another branch's name is in the way of the state's. Git words that like a lost race."""
+        similar = self.upstream.branches(self.state_branch.partition("/")[0])
+        blocking = branch_names.in_the_way(self.state_branch, similar)
+        if blocking:
+            raise NeedsPerson(
+                f"The state_branch {self.state_branch} cannot exist beside the branch {listed(blocking, 3)}.",
+                advice=f"Rename that branch, or set another state_branch in {layout.CONFIG}.",
+            )
 
     def _publish(self, transaction: Transaction, state_commit: str) -> bool:
         """Move the branches, and say whether they are known to have moved."""
@@ -295,11 +316,25 @@ class Store:
                 if not self.upstream.publish(state_move, code_move):
                     return False
         except Refused as refusal:
-            raise Refused(f"{refusal}\n{PROTECTED}") from None
+            explained = self._explain(refusal, transaction)
+            if explained is None:
+                return False
+            raise explained from None
+        self._has_published = True
         tip = Tip(state_commit if shares_branch else transaction.code, state_commit)
         self._cache(tip)
         self.checkout_updater.follow(tip.code)
         return True
+
+    def _explain(self, refusal: Refused, transaction: Transaction) -> Refused | None:
+        """Return the error that says why a push was refused, or None if the tip has moved since."""
+        remote = self.upstream.remote
+        if remote is None or transaction.landing is None:
+            return with_advice(refusal, self.committer.rules)
+        refused = RefusedWork(remote, self.committer, transaction.landing, refusal)
+        if self.state_branch == self.branch:
+            return refused.on_state_branch(self.branch, took_state=self._has_published)
+        return refused.on_code_branch()
 
     def _back_off(self, race: int) -> None:
         longest = min(0.05 * 2 ** min(race, 10), _LONGEST_BACK_OFF_SECONDS)

@@ -5,20 +5,11 @@ from typing import Protocol
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.store.user_checkout import checkout_of
-from nightcrew.system.git.remote import Remote
+from nightcrew.system.git.remote import Move, Remote
 from nightcrew.system.git.repository import Repository
 
 # Beneath this, the ref LANDED_COMMIT/STATE_BRANCH names the state commit that must follow a landing.
 _JOURNAL = "refs/nightcrew/landing"
-
-
-@dataclass(frozen=True)
-class Move:
-    """This moves a branch forward. `old` is None for a branch that does not exist yet."""
-
-    branch: str
-    old: str | None
-    new: str
 
 
 class Upstream(Protocol):
@@ -33,6 +24,9 @@ class Upstream(Protocol):
 
     def latest(self, branch: str) -> str | None:
         """Return a branch's commit as it is now, or None if it has none."""
+
+    def branches(self, prefix: str) -> list[str]:
+        """Return the names of the branches that start with `prefix`."""
 
     def publish(self, state: Move, code: Move | None) -> bool:
         """Move the state's branch, and with it the code's if that is another. False means: look again."""
@@ -55,10 +49,13 @@ class RemoteUpstream:
         """Fetch the branch."""
         return self.remote.fetch(branch)
 
+    def branches(self, prefix: str) -> list[str]:
+        """Ask the remote for its branches."""
+        return [name for _, name in self.remote.branches(prefix)]
+
     def publish(self, state: Move, code: Move | None) -> bool:
         """Push the moves, all or none."""
-        commits = {move.branch: move.new for move in (code, state) if move}
-        return self.remote.push(commits)
+        return self.remote.push([move for move in (code, state) if move])
 
     def finish_publishing(self) -> None:
         """Do nothing, since a push is atomic."""
@@ -84,6 +81,11 @@ class LocalUpstream:
     def latest(self, branch: str) -> str | None:
         """Return the branch's commit."""
         return self.last_known(branch)
+
+    def branches(self, prefix: str) -> list[str]:
+        """List the local branches."""
+        names = self.repository.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").text.split("\n")
+        return [name for name in names if name.startswith(prefix)]
 
     def publish(self, state: Move, code: Move | None) -> bool:
         """Move the branches. Git cannot move two at once if one is checked out, so the pair is journalled."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from nightcrew import templates
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
+from nightcrew.model.commit_messages import subject_rule
 from nightcrew.model.component import Component, Components
 from nightcrew.model.result import Result
 from nightcrew.model.secrets import Secrets
@@ -54,6 +55,7 @@ def for_development(project: Project, standing: str, ref: TaskRef, task: Task, w
         notes=_state_text(project.store, layout.progress(ref.component)),
         checked=project.components.with_dependants([home.name]),
         editable=_also_editable(project.components, home),
+        subject_rule=subject_rule(project.settings.commits.state_prefix),
         has_work=not work.is_empty,
         limits=project.settings.limits,
     )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import worker_dirs
-from nightcrew.model import layout
+from nightcrew.model.branch_names import slug_in
 from nightcrew.model.task import Status
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.system.files import last_change, remove
@@ -50,8 +50,8 @@ def _spent_branches(project: Project) -> list[str]:
     branches = KeptWork(project.store).untouched()
     state = project.store.state(project.store.latest_tip())
     completed = state.tasks(lambda task: task.status == Status.COMPLETED)
-    spent_folders = {f"{layout.WORK_BRANCHES}/{ref.slug}" for ref, _ in completed}
-    return sorted(branch for branch in branches if branch.rpartition("/")[0] in spent_folders)
+    spent_slugs = {ref.slug for ref, _ in completed}
+    return sorted(branch for branch in branches if slug_in(branch) in spent_slugs)
 
 
 def _old_logs(project: Project, before: float) -> list[Path]:

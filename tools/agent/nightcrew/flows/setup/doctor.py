@@ -105,7 +105,7 @@ def _check_push_rights(project: Project) -> Iterator[Finding]:
     if remote is None:
         yield Finding("ok", f"there is no remote, so work lands on the local {store.branch}")
         return
-    remote.try_push(store.commit(tip.code, {}, "A push that is never made"), f"{layout.WORK_BRANCHES}/{token_hex(4)}")
+    remote.try_push(store.committer.own_commit(tip.code, {}, "try a push"), f"{layout.WORK_BRANCHES}/{token_hex(4)}")
     pushed_to = {store.state_branch}
     if project.settings.landing == "push":
         pushed_to.add(store.branch)

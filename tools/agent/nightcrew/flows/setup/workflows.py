@@ -15,7 +15,7 @@ from nightcrew.agents.registry import adapter_for
 from nightcrew.config.agent_selector import AgentSelector, AgentSpec
 from nightcrew.config.components import suggested_commands
 from nightcrew.config.copies import variable_for
-from nightcrew.config.environment import ALLOWED, variables_used_by
+from nightcrew.config.environment import ALLOWED, SIGNING_KEY, variables_used_by
 from nightcrew.config.forge import job_limit
 from nightcrew.config.settings import Settings
 from nightcrew.flows.setup.init_record import Choices
@@ -133,6 +133,8 @@ class Workflows:
         else:
             for component in self.components:
                 variables |= _lookups(component.deploy_env, "secrets", "vars", "env")
+        if self.settings.commits.sign:
+            variables |= _lookups([SIGNING_KEY], "secrets")
         variables |= _lookups(variables_used_by(self.settings.notify), "secrets", "vars")
         variables |= _lookups([variable_for(path) for path in self.components.copy_files], "secrets")
         return variables

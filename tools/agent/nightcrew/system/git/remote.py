@@ -2,12 +2,13 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from nightcrew.errors import NeedsPerson, NightcrewError, TryLater
+from nightcrew.model.branch_names import slug_in
 from nightcrew.model.text import head, listed, one_line
 from nightcrew.system.files import DISK_FULL
 from nightcrew.system.git.program import GitError
@@ -21,6 +22,10 @@ _NO_ACCESS = re.compile(
 )
 # A server words a lost race as a rejection too.
 _LOST_RACE = re.compile(r"cannot lock ref|failed to (update|lock)|incorrect old value|atomic transaction failed")
+# A server that will not read a pack to its end may hang up without rejecting any branch.
+_TOO_LARGE = re.compile(r"(?m)^.*(?:(?:HTTP|error:) 413|exceeds maximum allowed size).*$")
+# This captures a remote-tracking ref whose name is in the way of another.
+_TRACKING_IN_THE_WAY = re.compile(r"'(refs/remotes/\S+)' exists; cannot create")
 # A refusal is explained in the lines that the server's hooks print, or else in brackets after git's own note of it.
 _SERVER_LINE = re.compile(r"(?m)^remote: *(\S.*?) *$")
 _REJECTION_REASON = re.compile(r"\[remote rejected\] \((.*)\)")
@@ -42,9 +47,25 @@ class Unreachable(TryLater):
 class Refused(NeedsPerson):
     """The remote answered, and said no."""
 
+    def __init__(self, problem: str, *, words: str = "", advice: str = "") -> None:
+        super().__init__(problem, advice=advice)
+        self.words = words
+        """This is what the remote itself said."""
+
 
 class ContentRefused(Refused):
     """The remote refused a commit for what it holds, as push protection does. It takes other pushes to that branch."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """This moves a branch forward, provided that it is still at `old`."""
+
+    branch: str
+    old: str | None
+    """This is None for a branch that must not exist yet."""
+    new: str
+    """This is empty to delete the branch."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +118,7 @@ class Remote:
     def _guess_default_branch(self, listing: str, prefix: str) -> str:
         """Choose among the listed refs, for a remote whose HEAD is unknown or names a branch that was never pushed."""
         branches = [word.removeprefix(prefix) for word in listing.split() if word.startswith(prefix)]
-        users_branches = [branch for branch in branches if not branch.startswith("nightcrew/")]
+        users_branches = [branch for branch in branches if not branch.startswith("nightcrew/") and not slug_in(branch)]
         current = self.repository.current_branch() or "main"
         for branch in ("main", "master", current):
             if branch in users_branches:
@@ -148,66 +169,71 @@ class Remote:
             raise self._error_for(reply)
 
     def _fetch(self, options: list[str], *refspecs: str) -> Reply:
-        """Run `git fetch`, and run it once more if a ref's lock was in its way."""
+        """Run `git fetch`, and run it once more if a ref's lock or a stale ref was in its way."""
         usual_options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         command = ("fetch", *usual_options, *options, "--", self.name, *refspecs)
         # As a pack, what is fetched is safe from a `git gc` that runs before its ref has moved.
         git = self.repository.git.but("fetch.unpackLimit=1")
         reply = git.attempt(*command)
+        if self._remove_stale_tracking_ref(reply):
+            reply = git.attempt(*command)
         locked = _LOCKED_REF.search(reply.stderr)
         if not locked:
             return reply
         _wait_out_lock(self.repository.common_dir / locked[1])
         return git.attempt(*command)
 
+    def _remove_stale_tracking_ref(self, reply: Reply) -> bool:
+        """Remove the ref of a branch that the remote can no longer have, if git failed over one, and say so."""
+        stale = _TRACKING_IN_THE_WAY.search(reply.stderr)
+        return stale is not None and self.repository.git.attempt("update-ref", "-d", stale[1]).ok
+
     def branches(self, prefix: str) -> list[list[str]]:
         """Return the remote's branches whose names start with `prefix`, each as its tip and its name."""
         reply = self._require("ls-remote", "--heads", "--", self.name, f"refs/heads/{prefix}*")
         return [line.split("\trefs/heads/") for line in reply.text.splitlines()]
 
-    def push(self, commits: Mapping[str, str]) -> bool:
-        """Fast-forward each branch to its commit, all of them or none. The commit "" deletes its branch.
-
-        Return False if a race was lost, or if the outcome is unknown.
-        """
-        self._upload_lfs_files(commits)
+    def push(self, moves: Sequence[Move]) -> bool:
+        """Make all of the moves, or none. Return False if a race was lost, or if the outcome is unknown."""
         options = ["--porcelain", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--no-signed"]
-        if len(commits) > 1:
+        if len(moves) > 1:
             options.append("--atomic")
-        refspecs = [f"{commit}:refs/heads/{branch}" for branch, commit in commits.items()]
+        for move in moves:
+            # A plain push would undo a rewind. With a lease, git no longer checks that it is a fast-forward.
+            if move.old and move.new and not self.repository.is_ancestor(move.old, move.new):
+                raise GitError("push", f"{move.new} is no fast-forward of {move.branch}")
+            options.append(f"--force-with-lease=refs/heads/{move.branch}:{move.old or ''}")
+        self._upload_lfs_files([move.new for move in moves if move.new])
+        refspecs = [f"{move.new}:refs/heads/{move.branch}" for move in moves]
         reply = self.repository.git.attempt("push", *options, "--", self.name, *refspecs)
         if reply.ok:
-            self._update_tracking_refs(commits)
+            for move in moves:
+                self._update_tracking_ref(move)
             return True
 
-        output = f"{reply.text}\n{reply.stderr}"
-        lost_race = "[rejected]" in output or _LOST_RACE.search(output)
-        if "[remote rejected]" in output and not lost_race:
-            reasons = _SERVER_LINE.findall(output) or _REJECTION_REASON.findall(output)
-            reason = one_line(" ".join(reasons), _LONGEST_QUOTE)
-            raise Refused(f"{self.name} refused the push to {listed(commits)}: {reason}")
+        words = _words_of_refusal(reply)
+        if words:
+            branches = listed(move.branch for move in moves)
+            raise Refused(f"{self.name} refused the push to {branches}: {words}", words=words)
         if _NO_ACCESS.search(reply.stderr):
             raise self._error_for(reply)
         return False
 
-    def _upload_lfs_files(self, commits: Mapping[str, str]) -> None:
+    def _upload_lfs_files(self, commits: list[str]) -> None:
         """Do the work of the hook by which Git LFS uploads its files, since hooks are off."""
-        uses_lfs = (self.repository.common_dir / "lfs" / "objects").is_dir()
-        deletes_a_branch = not all(commits.values())
-        if uses_lfs and not deletes_a_branch:
-            self._require("lfs", "push", self.name, *commits.values())
+        if commits and (self.repository.common_dir / "lfs" / "objects").is_dir():
+            self._require("lfs", "push", self.name, *commits)
 
-    def _update_tracking_refs(self, commits: Mapping[str, str]) -> None:
+    def _update_tracking_ref(self, move: Move) -> None:
         """Record what was pushed, since a single-branch clone does not track other branches by itself."""
-        for branch, commit in commits.items():
-            tracking = self.tracking(branch)
-            tracked_commit = self.repository.resolve(tracking) or ""
-            if tracked_commit == commit:
-                continue
-            if commit:
-                self.repository.git.attempt("update-ref", tracking, commit)
-            else:
-                self.repository.git.attempt("update-ref", "-d", tracking)
+        git = self.repository.git
+        tracking = self.tracking(move.branch)
+        if (self.repository.resolve(tracking) or "") == move.new:
+            return
+        if not move.new:
+            git.attempt("update-ref", "-d", tracking)
+        elif self._remove_stale_tracking_ref(git.attempt("update-ref", tracking, move.new)):
+            git.attempt("update-ref", tracking, move.new)
 
     def try_push(self, commit: str, branch: str) -> None:
         """Raise unless the remote lets us push at all. Nothing is sent, so its hooks have no say."""
@@ -231,6 +257,19 @@ class Remote:
             # The full disk is this machine's, and not the server's.
             return GitError("fetch", stderr)
         return Unreachable(f"{self.name} cannot be reached. Try again later, or work with --local.\n{stderr}")
+
+
+def _words_of_refusal(reply: Reply) -> str:
+    """Return what the server said in refusing a push. That is empty if the push failed in another way."""
+    output = f"{reply.text}\n{reply.stderr}"
+    reasons = _REJECTION_REASON.findall(reply.text)
+    if not reasons:
+        return one_line(" ".join(_TOO_LARGE.findall(output)), _LONGEST_QUOTE)
+    # A hook's own words may sound like a lost race.
+    is_declined = any("declined" in reason for reason in reasons)
+    if _LOST_RACE.search(output) and not is_declined:
+        return ""
+    return one_line(" ".join(_SERVER_LINE.findall(output) or reasons), _LONGEST_QUOTE)
 
 
 def _wait_out_lock(lock: Path) -> None:
