@@ -74,6 +74,8 @@ def _touches(record: TaskCommit, prefixes: tuple[str, ...]) -> bool:
 
 def _show(terminal: Terminal, state: State, ref: TaskRef, record: TaskCommit, *, detail: bool) -> None:
     terminal.line(Styled(str(ref), "bold"), "  ", Styled(record.commit[:8], "yellow"), "  ", record.subject)
+    if record.undone:
+        terminal.line("  ", Styled(f"Undone: {record.undone}", "red"))
     if not detail:
         paths = [file.path for file in record.files]
         terminal.line("  ", Styled(listed(paths, _MOST_FILES_IN_BRIEF), "dim"))

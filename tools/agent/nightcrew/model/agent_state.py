@@ -85,6 +85,14 @@ class Pause(Document):
     reason: Annotated[str, SPARSE] = ""
 
 
+class LookedAt(Document):
+    """The branch has been searched for reverts up to this commit, so a shallow clone need not fetch older ones."""
+
+    commit: str
+    landings: str
+    """This is a digest of the landings that the state had then."""
+
+
 class AgentState(Document):
     """The file ai_docs/agent/COMPONENT/agent_state.json says what is going on in a component."""
 
@@ -115,6 +123,8 @@ class AgentState(Document):
     """This says why the agent CLI last refused to work. It is removed when the CLI works again."""
     quotas: Annotated[dict[str, Quota], SPARSE] = Field(default_factory=dict)
     """These are the spent quotas, by the agent's name. Each is removed when its agent works again."""
+    looked_at: Annotated[LookedAt | None, SPARSE] = None
+    """This holds for all components, and only one of them has it."""
 
     @model_validator(mode="after")
     def _obey_status(self) -> Self:

@@ -37,8 +37,8 @@ def notices(state: State) -> Iterator[Notice]:
     if stopped:
         yield _stop_notice(stopped)
     for ref, task in state.tasks():
-        # A pull request is its own notice.
-        if task.needs_person and not task.pull_request:
+        # A pull request is its own notice, and a person who undid a landing needs none.
+        if task.needs_person and not task.pull_request and not task.is_undone:
             yield _stuck_notice(ref, task)
 
 

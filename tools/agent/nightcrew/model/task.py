@@ -7,7 +7,7 @@ from enum import StrEnum
 from typing import Annotated, Any, Literal, NamedTuple, Self
 from urllib.parse import quote
 
-from pydantic import AliasChoices, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AliasChoices, AwareDatetime, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from nightcrew.model.document import FORMAT_VERSION, SPARSE, Command, Document, Model, Texts
 from nightcrew.model.evidence import Evidence
@@ -168,6 +168,19 @@ class PullRequest(Document):
     """This is the agent's hand-over note, which joins progress.md at the merge."""
 
 
+class Undone(Document):
+    """This is a landing that a person undid, by a revert or by a rewind of the branch."""
+
+    commits: Annotated[list[str], Field(min_length=1)]
+    """These commits stood for the landing."""
+    reason: str
+    reverted_by: Annotated[str, SPARSE] = ""
+    """This commit reverted the landing. It is empty after a rewind."""
+    time: AwareDatetime
+    """nightcrew noticed it at this time."""
+    evidence: Annotated[Evidence | None, SPARSE] = None
+
+
 class Task(Document):
     """A task is one piece of work, which lands as one commit."""
 
@@ -217,6 +230,8 @@ class Task(Document):
     evidence: Annotated[Evidence | None, SPARSE] = None
     completed_by: Annotated[str, SPARSE] = ""
     """This person completed the task by hand, or with `task verify`."""
+    undone: Annotated[list[Undone], SPARSE] = Field(default_factory=list)
+    """A person undid these landings of the task. The oldest comes first."""
     imported: Annotated[Imported | None, SPARSE] = None
 
     @field_validator("id")
@@ -232,10 +247,23 @@ class Task(Document):
         return self.status == Status.PENDING and self.attempts == 0 and not self.kept_branch
 
     @property
+    def is_undone(self) -> bool:
+        """This is true while the task is skipped because its landing was undone."""
+        return bool(self.undone) and self.status == Status.SKIPPED and self.reason == self.undone[-1].reason
+
+    @property
+    def undone_commits(self) -> dict[str, Undone]:
+        """These are the task's undone landings, by each of their commits."""
+        commits: dict[str, Undone] = {}
+        for undone in self.undone:
+            commits |= dict.fromkeys(undone.commits, undone)
+        return commits
+
+    @property
     def needs_person(self) -> bool:
         """A stuck task needs a person, unless it was skipped before any work was done: that one is not wanted."""
         if self.status == Status.SKIPPED:
-            return bool(self.kept_branch)
+            return bool(self.kept_branch) or self.is_undone
         return self.status in STUCK
 
     @property

@@ -9,7 +9,9 @@ from nightcrew.model.task import CLOSED, Task
 from nightcrew.model.text import listed
 from nightcrew.store import migrations
 from nightcrew.store.edited_files import without_new_secrets
+from nightcrew.store.landing_note import reflog_since
 from nightcrew.store.store import Store, Tip, Transaction
+from nightcrew.store.undone import UndoneLandings
 from nightcrew.store.user_checkout import UserCheckout
 
 Edits = dict[str, str]
@@ -24,10 +26,11 @@ class Sync:
         self._repository = store.repository
         self._warn = warn
         self._checkout = UserCheckout(store.repository)
+        self._undone_landings = UndoneLandings(store, warn)
         self._shown_edits: Edits = {}
 
     def view(self) -> State:
-        """Return what a read command shows: the last known tip, with the edits that the next write will adopt."""
+        """Return what a read command shows: the last known tip, as the next write will leave it."""
         tip = self._store.last_known_tip()
         edits = {} if self._checkout.is_mid_fast_forward() else self._checkout.uncommitted_state()
         for path in self._outdated(tip, edits):
@@ -39,6 +42,7 @@ class Sync:
         self._shown_edits = edits
         state = self._store.state(tip, edits)
         self._warn_of_misspelt_keys(state)
+        self._undone_landings.show(state)
         return state
 
     def blobs(self) -> dict[str, str]:
@@ -64,7 +68,7 @@ class Sync:
         file.write_bytes(self._store.read(tip, path))
 
     def start_writing(self, *, upgrade: bool = True) -> State:
-        """Fetch the tip, adopt the person's edits, bring old files up to this format, and return the state."""
+        """Fetch the tip, adopt the person's edits, upgrade old files, skip undone tasks, and return the state."""
         updater = self._store.checkout_updater
         # The checkout can only move once it knows which of its edits are adopted.
         with self._store.write_lock.held(), updater.debounced():
@@ -87,7 +91,11 @@ class Sync:
             if upgrade and state.outdated:
                 done = migrations.upgrade(self._store)
                 self._warn(f"Upgraded {listed(done.files, 3)} from format {done.old}. The backup is {done.backup[:8]}.")
-        return state
+            # A write would upgrade the files that it touches, and stand in the way of a rollback.
+            if upgrade:
+                self._undone_landings.record(tip)
+            latest = self._store.last_known_tip()
+        return state if latest == tip else self._store.state(latest)
 
     def _adopt(self, tip: Tip, edits: Edits) -> None:
         """Publish the edits as a commit of their own."""
@@ -162,10 +170,19 @@ class Sync:
 
     def _unpushed_state_commits(self) -> list[str]:
         """Return the local commits that change state and that no remote has."""
-        if self._store.upstream.remote is None:
+        remote = self._store.upstream.remote
+        if remote is None or not self._state_commits_beyond([]):
             return []
-        unpushed = ("--ignore-missing", "HEAD", f"refs/heads/{self._store.branch}", "--not", "--remotes")
-        log = self._repository.git("log", "--format=%x00%h", "--name-only", *unpushed, "--", layout.FOLDER)
+        # A commit that a rewind has taken off the remote was pushed, and must not be pushed again.
+        former_tips, _ = reflog_since(self._repository, remote.tracking(self._store.branch), "")
+        return self._state_commits_beyond(former_tips)
+
+    def _state_commits_beyond(self, pushed: Collection[str]) -> list[str]:
+        """Return the local commits that change state, apart from those of the remotes and the history of `pushed`."""
+        unpushed = ("--ignore-missing", "--stdin", "HEAD", f"refs/heads/{self._store.branch}", "--not", "--remotes")
+        left_out = "".join(f"^{commit}\n" for commit in pushed).encode()
+        options = ("--format=%x00%h", "--name-only")
+        log = self._repository.git("log", *options, *unpushed, "--", layout.FOLDER, stdin=left_out)
         commits = []
         for record in log.text.split("\0")[1:]:
             commit, *paths = record.split("\n")

@@ -4,16 +4,17 @@ import logging
 import re
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from typing import Annotated
 
 from pydantic import AwareDatetime, Field, ValidationError
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
 from nightcrew.model import layout
-from nightcrew.model.document import Document
+from nightcrew.model.document import SPARSE, Document
 from nightcrew.model.event import LINK
 from nightcrew.model.state import State
-from nightcrew.model.task import TaskRef
+from nightcrew.model.task import TaskRef, Undone
 from nightcrew.store import history
 from nightcrew.store.store import Store, Tip, Transaction
 from nightcrew.system.git.repository import Repository
@@ -46,6 +47,8 @@ class TaskCommit(Document):
     branch: str = ""
     time: AwareDatetime
     files: list[FileChange] = Field(default_factory=list)
+    undone: Annotated[str, SPARSE] = ""
+    """This says how a person undid the commit."""
 
 
 def link(project: Project, name: str, revision: str | None, warn: Callable[[str], None]) -> tuple[TaskRef, TaskCommit]:
@@ -83,10 +86,26 @@ def records(project: Project, state: State, warn: Callable[[str], None]) -> list
         found[ref, record.commit[:_SHORT_ID]] = record
     for ref, record in _by_link(project.store, tip, warn):
         found.setdefault((ref, record.commit[:_SHORT_ID]), record)
+    for ref, task in state.tasks(lambda task: task.undone):
+        for undone in task.undone:
+            keys = [(ref, commit[:_SHORT_ID]) for commit in undone.commits]
+            if not any(key in found for key in keys):
+                found[keys[0]] = _off_the_branch(project.repository, undone)
+            for key in filter(found.__contains__, keys):
+                found[key].undone = undone.reason
     if project.repository.is_shallow:
         warn("This clone is shallow, so older commits are missing. `git fetch --unshallow` gets them.")
     pairs = [(ref, record) for (ref, _), record in found.items()]
     return sorted(pairs, key=lambda pair: pair[1].time, reverse=True)
+
+
+def _off_the_branch(repository: Repository, undone: Undone) -> TaskCommit:
+    """Return the record of an undone landing that the branch's history does not show. The clone may lack it too."""
+    commit = repository.resolve(undone.commits[0])
+    if commit is None or not repository.resolve(f"{commit}^"):
+        return TaskCommit(commit=undone.commits[0], time=undone.time)
+    _, record = next(_read_commits(repository, "-1", commit))
+    return record
 
 
 def _by_trailer(repository: Repository, tip: Tip, state: State) -> Iterator[tuple[TaskRef, TaskCommit]]:
@@ -137,7 +156,7 @@ def _follows_pattern(branch: str, pattern: str, ref: TaskRef) -> bool:
 def _read_commits(repository: Repository, *arguments: str) -> Iterator[tuple[list[str], TaskCommit]]:
     """Run `git log` with these arguments. For each commit, yield the tasks that its trailers name, and its record."""
     options = ("--no-show-signature", "--no-renames", "--root", "--numstat", "-z", f"--format={_LOG_FORMAT}")
-    output = repository.git("log", *options, *arguments, "--").text
+    output = repository.object_git("log", *options, *arguments, "--").text
     for commit_text in output.split("\0\x01")[1:]:
         header, *stats = commit_text.split("\0")
         commit, seconds, author, tasks, subject = header.split("\n", 4)
