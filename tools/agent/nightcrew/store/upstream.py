@@ -134,10 +134,10 @@ class LocalUpstream:
         if checkout is None:
             return self.repository.git.attempt("update-ref", f"refs/heads/{move.branch}", move.new, move.old or "").ok
         # Moving the ref of a checked-out branch would stage the reverse of the change.
-        refusal = checkout.fast_forward(move.new)
+        refusal = checkout.fast_forward(move.new, expected=move.old)
         if refusal and self.latest(move.branch) == move.old:
             raise CheckoutInTheWay(
                 f"{move.branch} cannot move in {checkout.repository.root}: {refusal}\n"
-                "Commit or stash what is in the way, and run again."
+                "Finish, commit or stash what is in the way, and run again."
             )
         return not refusal

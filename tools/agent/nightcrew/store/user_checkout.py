@@ -1,19 +1,22 @@
 """This module finds a person's edits to state in their own checkout, and brings it forward without harming any."""
 
 import json
+import os
 import time
 from collections.abc import Mapping
 from pathlib import Path
 
+from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout
-from nightcrew.model.text import one_line
+from nightcrew.model.text import listed, one_line
+from nightcrew.store import git_activity
 from nightcrew.system.files import write_atomically
 from nightcrew.system.git.program import nul_joined
 from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import LINK, SUBMODULE, Change
 
-_LOCK_WAIT_SECONDS = 3
-_LOCK_POLL_SECONDS = 0.05
+_GIT_WAIT_SECONDS = 3
+_GIT_POLL_SECONDS = 0.05
 # A lock is ours if it was made between these many seconds after the journal. File times can be a second off.
 _EARLIEST_OWN_LOCK = -1
 _LATEST_OWN_LOCK = 60
@@ -31,7 +34,7 @@ class UserCheckout:
         self.repository = repository
         self._adopted_file = repository.git_dir / "nightcrew" / "adopted.json"
         self._journal = repository.git_dir / "nightcrew" / "fast-forward.json"
-        """This file exists while a fast-forward is under way, and says from which commit to which."""
+        """This file exists while a fast-forward is under way, and says of which branch, from where and to where."""
 
     def uncommitted_state(self) -> dict[str, str]:
         """Return the state files that differ from HEAD and are not adopted yet, with their blob ids."""
@@ -58,20 +61,42 @@ class UserCheckout:
         """Note that these contents, given as blob ids by path, are safe in the branch's history."""
         write_atomically(self._adopted_file, json.dumps({**self.adopted(), **blobs}))
 
-    def fast_forward(self, target: str) -> str:
-        """Move the checked-out branch to `target`. Return why git would not, or an empty string if it is there."""
+    def fast_forward(self, target: str, *, expected: str | None = None) -> str:
+        """Move the checked-out branch to `target`. Return why it cannot, or an empty string if it is there.
+
+        With `expected`, the branch is the tip: it must be at that commit, and a quick git command is waited for.
+        """
         repository = self.repository
-        head = repository.resolve("HEAD")
-        if head == target:
+        if repository.resolve("HEAD") == target:
             return ""
+        activity = git_activity.unfinished_operation(repository)
+        activity = activity or self._running_command(_GIT_WAIT_SECONDS if expected else 0)
+        if activity:
+            return activity
+        head = repository.resolve("HEAD")
+        if expected and head != expected:
+            return "it has just been moved"
         if head is None or not repository.is_ancestor(head, target):
             return "it has commits that the branch's tip lacks"
-        write_atomically(self._journal, json.dumps({"from": head, "to": target}))
-        git = repository.git.but("merge.autoStash=false", "merge.verifySignatures=false")
+        if (repository.git_dir / "index.lock").exists():
+            return "index.lock exists, so another git seems to be at work"
+        missing = self._missing_files(repository.changes(head, target))
+        if missing:
+            return f"you have moved or deleted {listed(missing, 3)}, which the update changes"
+        return self._merge(head, target)
+
+    def _merge(self, head: str, target: str) -> str:
+        """Have git do the fast-forward, under a journal. Return why it would not, or else an empty string."""
+        repository = self.repository
+        orig_head = self._orig_head()
+        journal = {"from": head, "to": target, "branch": repository.current_branch(), "orig_head": orig_head}
+        write_atomically(self._journal, json.dumps(journal))
+        git = repository.git.but("merge.autoStash=false", "merge.verifySignatures=false", "checkout.workers=1")
         command = ("merge", "--quiet", "--ff-only", "--no-overwrite-ignore", "--no-squash", target)
         reply = git.attempt(*command)
         if not reply.ok and self._stage_adopted(target):
             reply = git.attempt(*command)
+        self._restore_orig_head(orig_head, head)
         self._journal.unlink()
         if not reply.ok:
             # Git ends with advice, "Please commit your changes or stash them", which is left out.
@@ -79,6 +104,33 @@ class UserCheckout:
             return one_line(reason, limit=300)
         self._adopted_file.unlink(missing_ok=True)
         return ""
+
+    def _running_command(self, seconds: float) -> str:
+        """Wait this long for git commands in the checkout to end. Say which is still running, if one is."""
+        deadline = time.monotonic() + seconds
+        while True:
+            command = git_activity.running_command(self.repository)
+            if not command or time.monotonic() >= deadline:
+                return command
+            time.sleep(_GIT_POLL_SECONDS)
+
+    def _missing_files(self, changes: list[Change]) -> list[str]:
+        """Return the changed files that the person has removed without telling git, which would write them again."""
+        absent = {change.path for change in changes if change.old and not os.path.lexists(self._file(change.path))}
+        if not absent:
+            return []
+        # This leaves out what a sparse checkout lacks.
+        return sorted(absent.intersection(self.repository.git("ls-files", "-z", "--deleted").fields))
+
+    def _orig_head(self) -> str:
+        return self.repository.git.attempt("rev-parse", "--quiet", "--verify", "ORIG_HEAD").text
+
+    def _restore_orig_head(self, before: str, written_by_merge: str) -> None:
+        """Put back the person's way to undo their last reset or rebase, unless they have made another since."""
+        if not before:
+            self.repository.git.attempt("update-ref", "-d", "ORIG_HEAD", written_by_merge)
+        elif before != written_by_merge:
+            self.repository.git.attempt("update-ref", "ORIG_HEAD", before, written_by_merge)
 
     def is_mid_fast_forward(self) -> bool:
         """Say whether a fast-forward was begun and has not ended."""
@@ -88,29 +140,61 @@ class UserCheckout:
         """Finish a fast-forward that was killed. Until then, the files that it wrote look like a person's edits."""
         if not self._journal.exists():
             return
+        repository = self.repository
         journal = json.loads(self._journal.read_bytes())
-        self._clear_locks()
-        if self.repository.resolve("HEAD") == journal["from"]:
-            changes = self.repository.changes(journal["from"], journal["to"])
-            self._stage(journal["to"], self._already_written(changes))
-            self.fast_forward(journal["to"])
+        # Git outlives a nightcrew that was killed alone. While any git is at work, the locks may be its own.
+        command = self._running_command(_GIT_WAIT_SECONDS)
+        branch = repository.current_branch()
+        is_unmoved = repository.resolve("HEAD") == journal["from"] and journal.get("branch", branch) == branch
+        if command and is_unmoved:
+            problem = f"An update of your checkout was cut short, and cannot be finished while {command}."
+            raise NeedsPerson(problem, advice="Run again when that has ended.")
+        if not command:
+            was_writing = "index.lock" in self._clear_locks()
+            if "orig_head" in journal:
+                self._restore_orig_head(journal["orig_head"], journal["from"])
+            if is_unmoved and not git_activity.unfinished_operation(repository):
+                self._finish_or_undo(journal["from"], journal["to"], was_writing=was_writing)
         self._journal.unlink(missing_ok=True)
 
-    def _already_written(self, changes: list[Change]) -> list[str]:
-        """Return the paths of the ordinary files that the killed git had written, or had begun to."""
+    def _finish_or_undo(self, start: str, target: str, *, was_writing: bool) -> None:
+        """Go on to the target. If the person's later edits are in the way, take back what the killed git wrote."""
+        changes = self.repository.changes(start, target)
+        written = self._already_written(changes, was_writing=was_writing)
+        started = self._journal.stat().st_mtime
+        # An older file is the person's own, although it equals the target's. A missing one may be their doing too.
+        present = {path for path in written if os.path.lexists(self._file(path))}
+        by_git = [path for path in present if self._file(path).lstat().st_mtime >= started]
+        if was_writing:
+            by_git += set(written) - present
+        self._stage(target, written)
+        if self.fast_forward(target):
+            self._stage(start, by_git)
+            others = sorted(set(written) - set(by_git))
+            if others:
+                options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+                self.repository.git.attempt("restore", "--staged", *options, stdin=nul_joined(others))
+
+    def _already_written(self, changes: list[Change], *, was_writing: bool) -> list[str]:
+        """Return the paths of the ordinary files that the killed git had removed or written, or had begun to."""
+        removed = [path for path, _, new in changes if not new and not os.path.lexists(self._file(path))]
+        # Git refuses to stage a path that it no longer knows.
+        written = sorted(set(removed).intersection(self.repository.git("ls-files", "-z").fields))
         new_blobs = {path: new.id for path, _, new in changes if new and new.mode not in (LINK, SUBMODULE)}
         on_disk = self._blob_ids(list(new_blobs))
-        written = []
-        for path, blob in new_blobs.items():
+        written += [path for path, blob in new_blobs.items() if on_disk.get(path) == blob]
+        unwritten = set(new_blobs).difference(written)
+        if was_writing and unwritten:
+            # Git removes a file and then writes it, one after the other. So a kill leaves at most the next one
+            # missing or empty, and any other that is so is the person's doing.
+            path = min(unwritten, key=os.fsencode)
             file = self._file(path)
-            # Git removes a file and then writes it, so a kill can leave one missing or empty.
-            is_empty = path in on_disk and file.stat().st_size == 0
-            if on_disk.get(path) == blob or is_empty or not file.exists():
+            if not os.path.lexists(file) or file.lstat().st_size == 0:
                 written.append(path)
         return written
 
-    def _clear_locks(self) -> None:
-        """Remove the locks that the killed git left. Those made at another time are someone else's."""
+    def _clear_locks(self) -> list[str]:
+        """Remove the locks that the killed git left, and return their names. Those of another time are not its."""
         repository = self.repository
         started = self._journal.stat().st_mtime
         locks = [
@@ -119,13 +203,12 @@ class UserCheckout:
             repository.git_dir / "ORIG_HEAD.lock",
             repository.common_dir / f"refs/heads/{repository.current_branch()}.lock",
         ]
-        # Git outlives a nightcrew that was killed alone, and may still be at work.
-        deadline = time.monotonic() + _LOCK_WAIT_SECONDS
-        while any(lock.exists() for lock in locks) and time.monotonic() < deadline:
-            time.sleep(_LOCK_POLL_SECONDS)
+        removed = []
         for lock in locks:
             if lock.exists() and _EARLIEST_OWN_LOCK <= lock.stat().st_mtime - started <= _LATEST_OWN_LOCK:
                 lock.unlink()
+                removed.append(lock.name)
+        return removed
 
     def _stage_adopted(self, target: str) -> bool:
         """Stage the target's version of each dirty state file whose content is safe, and say whether any was staged.
@@ -147,7 +230,7 @@ class UserCheckout:
         """Put a commit's version of these files into the index and the work tree, and say whether that was done."""
         if not paths:
             return False
-        options = ("--quiet", "--pathspec-from-file=-", "--pathspec-file-nul")
+        options = ("--quiet", "--no-overlay", "--pathspec-from-file=-", "--pathspec-file-nul")
         return self.repository.git.attempt("checkout", *options, commit, stdin=nul_joined(paths)).ok
 
     def _blob_ids(self, paths: list[str]) -> dict[str, str]:
@@ -164,12 +247,16 @@ class UserCheckout:
 
 
 def checkout_of(repository: Repository, branch: str) -> UserCheckout | None:
-    """Return the work tree in which a branch is checked out, if there is one."""
+    """Return the work tree in which a branch is checked out, or is being rebased or bisected, if there is one."""
     for worktree in repository.git("worktree", "list", "--porcelain").text.split("\n\n"):
         lines = worktree.split("\n")
         folder = Path(lines[0].removeprefix("worktree "))
-        if f"branch refs/heads/{branch}" in lines and folder.is_dir():
-            if folder.resolve() == repository.root:
-                return UserCheckout(repository)
-            return UserCheckout(Repository.around(folder, repository.git.env))
+        has_branch = f"branch refs/heads/{branch}" in lines
+        is_detached = "detached" in lines and (folder / ".git").exists()
+        if not (has_branch or is_detached) or not folder.is_dir():
+            continue
+        is_this_one = folder.resolve() == repository.root
+        work_tree = repository if is_this_one else Repository.around(folder, repository.git.env)
+        if has_branch or git_activity.returns_to(work_tree, branch):
+            return UserCheckout(work_tree)
     return None
