@@ -7,18 +7,21 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from nightcrew.system.git.checkout import Checkout
+from nightcrew.system.git.checkout_files import CheckoutSource
+from nightcrew.system.git.work_tree_git import WorkTreeGit
 from support.git_objects import AUTHOR, applied, edits, in_one_repository, new_repository
 from support.repo import HONEST
 
 
 @pytest.fixture
 def repository(tmp_path):
-    return new_repository(tmp_path)
+    return new_repository(tmp_path).with_own_dir()
 
 
 @pytest.fixture
 def checkout(repository, tmp_path):
-    return Checkout(repository, tmp_path / "judge", {}, repository.git_dir / "objects")
+    source = CheckoutSource(repository, WorkTreeGit.of(repository), {}, repository.own_dir.objects, "main", "origin")
+    return Checkout(source, tmp_path / "judge")
 
 
 def on_disk(folder):

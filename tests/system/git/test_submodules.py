@@ -40,3 +40,22 @@ def test_a_submodule_that_cannot_be_fetched_stops_the_run_before_any_agent(proje
 
     assert "The submodule web/lib could not be fetched" in run.stderr
     assert project.runs == []
+
+
+@pytest.mark.parametrize("edit", ["echo more >> web/lib/lib.txt", "echo new > web/lib/new.txt"])
+def test_a_task_whose_other_half_is_in_a_submodule_does_not_complete(project, edit):
+    project.agent(f"{HONEST}; test $NIGHTCREW_ATTEMPT != 1 || {edit}")
+
+    project("run", code=1)
+
+    assert "inside a submodule" in project.prompt(2)
+    assert project.landings == []
+    assert "web/web-1.txt" in project.files(project.task()["kept_branch"])
+
+
+def test_what_setup_builds_inside_a_submodule_is_not_the_agents(project):
+    project.configure(web={"setup": "echo built > lib/lib.o"})
+
+    project("run")
+
+    assert project.landings == ["web/web-1"]

@@ -31,8 +31,10 @@ from nightcrew.store.store import Store, Transaction
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream, Upstream
 from nightcrew.system.git import own_git_dir
+from nightcrew.system.git.checkout_files import CheckoutSource
 from nightcrew.system.git.remote import Remote
 from nightcrew.system.git.repository import NotARepository, Repository
+from nightcrew.system.git.work_tree_git import WorkTreeGit
 from nightcrew.system.process.sandbox import GIT_DIR, Sandbox
 from nightcrew.system.stopping import Shutdown
 
@@ -94,11 +96,21 @@ class Project:
         limits = self.settings.limits
         return Budget(limits.max_agent_runs_per_day, limits.max_tokens_per_day, limits.max_cost_per_day)
 
-    @property
-    def objects(self) -> Path:
-        """This is the folder of git's objects, as the agent and the gates see it."""
-        git_dir = GIT_DIR if self.settings.agent.sandbox else self.repository.common_dir
-        return git_dir / own_git_dir.PLACE / "objects"
+    @cached_property
+    def checkout_source(self) -> CheckoutSource:
+        """The agent's clone and the judge's checkout are made from this."""
+        repository = self.repository
+        git_dir = GIT_DIR if self.settings.agent.sandbox else repository.common_dir
+        # With --local the store has no remote, but the checks may still name its branch.
+        remote = self.store.upstream.remote or Remote.of(repository, self.settings.remote)
+        return CheckoutSource(
+            repository,
+            WorkTreeGit.of(repository),
+            self.copies,
+            objects=git_dir / own_git_dir.PLACE / "objects",
+            branch=self.store.branch,
+            remote=remote.name if remote else "",
+        )
 
     @cached_property
     def sandbox(self) -> Sandbox | None:

@@ -5,21 +5,19 @@ from nightcrew.judge.reports.coverage import Coverage, read_coverage
 from nightcrew.judge.reports.report import Unreadable
 from nightcrew.model.component import Component, Components
 from nightcrew.system.git.checkout import Checkout
-from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import Change
 
 
 class JudgeCheckout:
     """This runs gates on any commit. It checks the commit out and sets it up first, unless that has been done."""
 
-    def __init__(self, repository: Repository, checkout: Checkout, components: Components, gates: Gates) -> None:
+    def __init__(self, checkout: Checkout, components: Components, gates: Gates) -> None:
         self.components = components
         self.path = checkout.path
         self.base: str | None = None
         """The gates see the branch at this commit, which the work is based on. Without one, it is at their own."""
         self.setups: dict[str, GateRun] = {}
         """These components have been set up since the commit was checked out."""
-        self._repository = repository
         self._checkout = checkout
         self._gates = gates
         self._commit = ""
@@ -29,7 +27,7 @@ class JudgeCheckout:
         """Check a commit out afresh. Of all that earlier gates left, only caches stay."""
         self._commit = ""
         self.setups = {}
-        self._checkout.reset(commit, only_caches=True)
+        self._checkout.reset(commit, base=self.base, only_caches=True)
         self._commit = commit
         self._loaded_at = (self.path / ".git").stat().st_ctime
 
@@ -66,4 +64,4 @@ class JudgeCheckout:
         """Return what the gates have changed in the files of this commit, if it is still checked out."""
         if not self.holds(commit):
             return []
-        return self._repository.changes(commit, self._checkout.snapshot())
+        return self._checkout.real_changes(commit, self._checkout.snapshot())

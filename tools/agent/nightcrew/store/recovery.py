@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from nightcrew.model.lease import Lease
 from nightcrew.model.schedule import takeable
@@ -12,6 +12,7 @@ from nightcrew.model.task import TaskRef
 from nightcrew.model.usage import Usage
 from nightcrew.model.work import Work
 from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import Entry
 
 _PLAIN = ".json"
 # A record's file is renamed to this when its attempt must be refunded.
@@ -23,10 +24,12 @@ _log = logging.getLogger(__name__)
 class InClone(BaseModel, defer_build=True):
     """This says where an agent's edits are that no snapshot holds yet."""
 
-    place: Path
-    """This is the worker's folder."""
+    worker_dir: Path = Field(validation_alias=AliasChoices("worker_dir", "place"))
     before: str
     """This tree has the files as the agent found them."""
+    component_path: str = "."
+    by_products: dict[str, Entry] = {}
+    """The gates write these files by themselves, and the task does not name them."""
 
 
 class RecoveryRecord(BaseModel, defer_build=True):
@@ -71,6 +74,8 @@ class RecoveryRecords:
         with path.open("a", encoding="utf-8") as file:
             file.write("\n" + record.model_dump_json())
         self._file(record.ref, _REFUND_OWED).unlink(missing_ok=True)
+        needed = [record.work.commit, record.in_clone.before] if record.in_clone else [record.work.commit]
+        self._hold(record.ref, needed)
 
     def owe_refund(self, ref: TaskRef, token: str) -> None:
         """Note that the attempt must be refunded. It is a rename, since that works on a full disk."""
@@ -84,6 +89,7 @@ class RecoveryRecords:
         if record and record.token == token:
             for suffix in (_PLAIN, _REFUND_OWED):
                 self._file(ref, suffix).unlink(missing_ok=True)
+            self._hold(ref, [])
 
     def forget_settled(self, state: State) -> None:
         """Remove the records of tasks that no run will take."""
@@ -109,6 +115,10 @@ class RecoveryRecords:
             for ref, record in latest.items()
             if not record.in_clone and self._repository.resolve(record.work.commit)
         }
+
+    def _hold(self, ref: TaskRef, object_ids: list[str]) -> None:
+        if self._repository.own_dir:
+            self._repository.own_dir.hold(str(ref), object_ids)
 
     def _file(self, ref: TaskRef, suffix: str = _PLAIN) -> Path:
         return self._folder / f"{ref.slug}{suffix}"

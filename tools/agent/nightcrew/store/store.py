@@ -124,11 +124,11 @@ class Store:
 
             return retrying(Unreachable, _MOST_FAILURES, retry_for, self._shutdown)(self._fetch)
 
-    def tip_or_cached(self) -> Tip:
+    def tip_or_cached(self, *, always_fetch: bool = False) -> Tip:
         """Return the latest tip if the remote answers at the first try, and else the last known one."""
         with self.write_lock.held():
             try:
-                return self._fresh_tip() or self._fetch()
+                return self._fetch() if always_fetch else self._fresh_tip() or self._fetch()
             except NightcrewError as error:
                 _log.debug("Going on with the last known tip: %s", error)
                 return self._cached_tip or self.last_known_tip()

@@ -1,5 +1,6 @@
 """These are the coding agent's three steps: prepare its clone, run it, and take a snapshot of what it did."""
 
+import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -10,7 +11,7 @@ from nightcrew.flows.develop.terms import StartOver, wording_at
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
 from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
-from nightcrew.flows.runtime.snapshot import ByProducts, Snapshot, take_snapshot
+from nightcrew.flows.runtime.snapshot import Snapshot, take_snapshot
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.baseline import Baseline, unusable
 from nightcrew.judge.policy import Policy
@@ -18,6 +19,7 @@ from nightcrew.model.text import paragraphs
 from nightcrew.model.work import Work
 from nightcrew.store.recovery import InClone
 from nightcrew.system.files import check_space
+from nightcrew.system.git.trees import Entry
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,8 @@ class Prepared:
     """This is a clone that is ready for the agent."""
 
     work: Work
-    files: str
-    """This tree has the files as the agent finds them, with all that `setup` wrote."""
+    start: InClone
+    """This is the clone as the agent finds it, with all that `setup` wrote."""
 
 
 class Coder:
@@ -86,7 +88,7 @@ class Coder:
         if not work.is_empty and work.wording not in ("", wording):
             raise StartOver("it was reworded")
         work = store.amend(replace(work, commit=work.base, wording=wording), self._policy.keepable(work))
-        clone.reset(work.commit, head=work.base)
+        clone.reset(work.commit, head=work.base, keep_history=bool(work.objections))
         components = self._project.components.with_dependencies([claim.ref.component])
         to_set_up = [component for component in components if component.setup]
         gates = self._worker.gates(claim.cancellation)
@@ -95,26 +97,32 @@ class Coder:
             # In a repair, or when its own work broke the set-up, mending that is the agent's job.
             if not setup.ok and work.is_empty and not claim.task.repair:
                 raise unusable(setup)
-        return Prepared(work, clone.snapshot() if to_set_up else work.commit)
+        clone.accept_submodules()
+        start = InClone(
+            worker_dir=self._worker.folder,
+            before=clone.snapshot() if to_set_up else work.commit,
+            component_path=self._project.components[claim.ref.component].path,
+            by_products=self._unwanted_by_products(),
+        )
+        return Prepared(work, start)
 
     def run_agent(self, attempt: Attempt, prepared: Prepared) -> AgentRun:
         """Run the agent to its end. From here until the snapshot, the recovery record points to the clone."""
         claim = self._claim
         task = claim.task.but(feedback=attempt.feedback)
         prompt = prompts.for_development(self._project, self._instructions, claim.ref, task, prepared.work)
-        in_clone = InClone(place=self._worker.folder, before=prepared.files)
-        claim.notes.note(prepared.work, in_clone=in_clone)
+        claim.notes.note(prepared.work, in_clone=prepared.start)
         agent_run = claim.ledger.open("attempt", task.attempts, attempt.agent, attempt.fallback.chain)
         call = AgentCall(attempt.agent, prompt, "develop", claim.variables())
         self._caller.call(self._worker, call, agent_run, claim.cancellation)
         if not agent_run.fault:
             check_space(self._worker.clone.path, agent_run.complaints)
-            claim.notes.note(prepared.work, in_clone=in_clone, finished=not agent_run.was_silent)
+            claim.notes.note(prepared.work, in_clone=prepared.start, finished=not agent_run.was_silent)
         return agent_run
 
     def snapshot(self, attempt: Attempt, prepared: Prepared, agent_run: AgentRun) -> tuple[Work, bool]:
         """Return the work with the agent's edits, and whether the agent answered at all."""
-        snapshot = self._take_snapshot(prepared.work, prepared.files)
+        snapshot = self._take_snapshot(prepared.work, prepared.start)
         # To stand by one's earlier work is an answer too.
         stands_by = bool(attempt.feedback) and not snapshot.work.is_empty and agent_run.exit_code == 0
         answered = snapshot.has_news or not agent_run.was_silent
@@ -137,14 +145,18 @@ class Coder:
         if record.in_clone is None:
             return
         try:
-            snapshot = self._take_snapshot(record.work, record.in_clone.before)
+            snapshot = self._take_snapshot(record.work, record.in_clone)
         except Exception as error:
             self._warn(f"What the agent had written for {record.ref} cannot be read. {error}")
         else:
             self._claim.notes.try_to_note(snapshot.work, finished=record.finished)
 
-    def _take_snapshot(self, work: Work, before: str) -> Snapshot:
+    def _take_snapshot(self, work: Work, start: InClone) -> Snapshot:
+        return take_snapshot(self._project.store, self._worker.clone, work, start, self._warn)
+
+    def _unwanted_by_products(self) -> dict[str, Entry]:
+        """Return the files that the gates write by themselves, without those that the task names."""
         task = self._claim.task
-        task_text = paragraphs(task.title, task.description, *task.acceptance_criteria, task.verify)
-        by_products = ByProducts(self._baseline.by_products, task_text)
-        return take_snapshot(self._project.store, self._worker.clone, work, before, self._warn, by_products)
+        text = paragraphs(task.title, task.description, *task.acceptance_criteria, task.verify)
+        by_products = self._baseline.by_products
+        return {path: entry for path, entry in by_products.items() if posixpath.basename(path) not in text}

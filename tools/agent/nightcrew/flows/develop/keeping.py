@@ -61,7 +61,7 @@ class Keeper:
         if work.is_empty:
             return None
         why_not_pushed = ""
-        tip = store.tip_or_cached().code
+        tip = store.tip_or_cached(always_fetch=True).code
         # A push on the old base would bring back the commits that a person has rewound.
         if not store.repository.is_ancestor(work.base, tip):
             rebased = rebase(store, work, tip)

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from nightcrew.errors import RulesChanged, TryLater
+from nightcrew.errors import NeedsPerson, RulesChanged, TryLater
 from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.picker import TaskPicker
@@ -87,7 +87,7 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
 def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str, Any]:
     """Push the work as a branch, and return the changes to the task that record a pull request as owed."""
     base = passed.work.base
-    tip = store.tip_or_cached().code
+    tip = store.tip_or_cached(always_fetch=True).code
     # The branch would bring back the commits that a person has rewound.
     if not store.repository.is_ancestor(base, tip):
         if store.repository.code_id(base) != store.repository.code_id(tip):
@@ -95,6 +95,8 @@ def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str
         base = tip
     commit = store.landing_commit(base, ref, task, passed.work, passed.evidence.grade)
     branch = KeptWork(store).keep(ref, commit, push=True)
+    if isinstance(branch.refusal, NeedsPerson):
+        raise branch.refusal
     if not branch.is_published:
         remote = store.upstream.remote
         advice = f"Try `git push {remote.name if remote else 'origin'} {branch.name}` to see why."

@@ -16,11 +16,10 @@ from nightcrew.errors import Busy, NeedsPerson, Paused, QuotaSpent
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import worker_dirs
 from nightcrew.flows.runtime.agents import Agents
+from nightcrew.flows.runtime.answer import clear_answers
 from nightcrew.flows.runtime.spending import Meter
 from nightcrew.flows.runtime.worker import Progress, Worker
 from nightcrew.model.text import one_line, span
-from nightcrew.system.files import remove
-from nightcrew.system.git.checkout import ANSWERS
 from nightcrew.system.stopping import Cancellation
 
 # Most CLIs retry a busy service for minutes by themselves. After this long, no more waiting is added.
@@ -55,8 +54,7 @@ class AgentCaller:
         activity = worker.progress.activity
         try:
             worker.progress.new_log("prompt.md").write_text(call.prompt, "utf-8")
-            remove(worker.clone.path / ANSWERS)
-            (worker.clone.path / ANSWERS).mkdir()
+            clear_answers(worker.clone)
             cancellation.check()
             activity.agent = agent_run
             worker.progress.step("review" if call.role == "review" else "agent")

@@ -10,6 +10,7 @@ from nightcrew.model import reading
 from nightcrew.model.result import Result
 from nightcrew.model.result_reading import read_result
 from nightcrew.model.text import listed, plain
+from nightcrew.system.files import remove
 from nightcrew.system.git.checkout import ANSWERS, Checkout
 
 _RESULT = "result.json"
@@ -61,6 +62,15 @@ def find_answer(clone: Checkout, name: str) -> bytes | None:
     except reading.BadFile:
         return None
     return contents.pop() if len(contents) == 1 else None
+
+
+def clear_answers(clone: Checkout) -> None:
+    """Remove the answers of earlier agents, wherever they are, and make the folder for the next one."""
+    for path in list(_files_in_answer_folders(clone.path)):
+        if not path.parent.is_symlink():
+            remove(path)
+    remove(clone.path / ANSWERS)
+    (clone.path / ANSWERS).mkdir()
 
 
 def _objection(problem: str) -> Answer:

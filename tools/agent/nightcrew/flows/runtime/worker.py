@@ -97,7 +97,7 @@ class Worker:
         """Return this worker's clean checkout, in which commits are judged."""
         project = self._project
         checkout = worker_dirs.checkout_in(project, self.folder, name)
-        return JudgeCheckout(project.repository, checkout, project.components, self.gates(cancellation))
+        return JudgeCheckout(checkout, project.components, self.gates(cancellation))
 
     def waiter(self, cancellation: Cancellation) -> "Waiter":
         """Return a way to wait for other workers, here or elsewhere."""

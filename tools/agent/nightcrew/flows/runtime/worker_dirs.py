@@ -6,13 +6,15 @@ from itertools import count
 from pathlib import Path
 
 from nightcrew.flows.project import Project
-from nightcrew.flows.runtime.snapshot import ByProducts, take_snapshot
+from nightcrew.flows.runtime.snapshot import take_snapshot
 from nightcrew.model.work import Work
-from nightcrew.store.recovery import RecoveryRecord, RecoveryRecords
+from nightcrew.store.recovery import InClone, RecoveryRecord, RecoveryRecords
 from nightcrew.system.files import is_full, locked
 from nightcrew.system.git.checkout import Checkout
-from nightcrew.system.git.program import GitError
 from nightcrew.system.process.supervised import end_marked
+
+# Another run may be judging commits that have no ref, but not for this long.
+_UNUSED_OBJECTS_SECONDS = 24 * 3600
 
 MARK = "NIGHTCREW_PLACE"
 """An agent has its worker's folder in this variable, by which it is found if it outlives that worker."""
@@ -20,7 +22,7 @@ MARK = "NIGHTCREW_PLACE"
 
 def checkout_in(project: Project, worker_dir: Path, name: str) -> Checkout:
     """Return one of a worker's private checkouts."""
-    return Checkout(project.repository, worker_dir / name, project.copies, project.objects)
+    return Checkout(project.checkout_source, worker_dir / name)
 
 
 @contextmanager
@@ -40,12 +42,14 @@ def free_number(project: Project) -> Iterator[int]:
 
 
 def salvage_all(project: Project, warn: Callable[[str], None]) -> None:
-    """Save what killed workers left in any folder, since this run may have fewer workers than that one had."""
+    """Save what killed workers left in any folder, and then let go of the objects that no task needs any more."""
     records = RecoveryRecords(project.repository).all()
-    for worker_dir in {record.in_clone.place for record in records if record.in_clone}:
+    for worker_dir in {record.in_clone.worker_dir for record in records if record.in_clone}:
         with locked(worker_dir / "lock") as is_free:
             if is_free:
                 _salvage(project, worker_dir, warn)
+    if project.repository.own_dir:
+        project.repository.own_dir.prune(project.repository.git, _UNUSED_OBJECTS_SECONDS)
 
 
 def idle_worker_dirs(project: Project, warn: Callable[[str], None]) -> Iterator[Path]:
@@ -71,22 +75,22 @@ def _salvage(project: Project, worker_dir: Path, warn: Callable[[str], None]) ->
     """Take the snapshot that a killed worker did not, and put it into its task's recovery record."""
     records = RecoveryRecords(project.repository)
     for record in records.all():
-        if record.in_clone and record.in_clone.place == worker_dir:
+        if record.in_clone and record.in_clone.worker_dir == worker_dir:
             end_marked(MARK, str(worker_dir))
-            work = _work_in_clone(project, worker_dir, record, record.in_clone.before, warn)
+            work = _work_in_clone(project, worker_dir, record, record.in_clone, warn)
             changes = {"work": work} if work else {"finished": False}
             records.write(record.model_copy(update={**changes, "in_clone": None}))
 
 
 def _work_in_clone(
-    project: Project, worker_dir: Path, record: RecoveryRecord, before: str, warn: Callable[[str], None]
+    project: Project, worker_dir: Path, record: RecoveryRecord, start: InClone, warn: Callable[[str], None]
 ) -> Work | None:
     clone = checkout_in(project, worker_dir, "agent")
     if not clone.is_intact:
         return None
     try:
-        return take_snapshot(project.store, clone, record.work, before, warn, ByProducts()).work
-    except GitError as error:
+        return take_snapshot(project.store, clone, record.work, start, warn).work
+    except Exception as error:
         # On a full disk the work is still there, for a later run to save.
         if is_full(worker_dir):
             raise

@@ -1,22 +1,27 @@
 """A private checkout is the agent's clone, or the judge's. It is used again from task to task.
 
 Its own `.git` is a courtesy for whatever runs inside, and is made anew at each reset. nightcrew never runs
-git on it, so hooks or config planted there never run: it uses the project's objects and an index of its own.
+git on it, so hooks or config planted there never run: it uses its own git directory, and an index beside the checkout.
 """
 
+import json
 import logging
 import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from nightcrew.system.files import remove
 from nightcrew.system.git import submodules
-from nightcrew.system.git.checkout_files import NEVER_COMMITTED, fill_copies, make_git_dir
-from nightcrew.system.git.program import Git, GitError, nul_joined
-from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.checkout_files import CheckoutSource
+from nightcrew.system.git.clone_history import CloneHistory
+from nightcrew.system.git.file_reader import FileReader, ReadFiles
+from nightcrew.system.git.program import GitError
+from nightcrew.system.git.trees import LINK, SUBMODULE, Change
+from nightcrew.system.git.work_tree_git import NEVER_COMMITTED
 
 ANSWERS = ".nightcrew"
 
@@ -42,152 +47,190 @@ _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile|[^/]*requirements.*\.txt"
     r"|(uv|poetry|pdm|Pipfile|yarn|bun)\.lock|package(-lock)?\.json|pnpm-lock\.yaml)$"
 )
-# These undo settings of the project's that make no sense for a second work tree.
-_PLAIN_INDEX = (
-    "core.sparseCheckout=false",
-    "index.sparse=false",
-    "core.splitIndex=false",
-    "core.untrackedCache=false",
-    "core.ignoreStat=false",
-    "core.trustCtime=true",
-    "core.checkStat=default",
-    "core.safeCrlf=false",
-)
 # File times come from a coarse clock that lags a little.
 _CLOCK_LAG = 0.05
+# A larger file is not compared with its old content in memory.
+_LARGEST_COMPARED = 2**26
 
 
 class Checkout:
     """This is a folder that can be set to any commit, and whose files can be read back as a tree."""
 
-    def __init__(self, repository: Repository, path: Path, copies: Mapping[str, Path | bytes], objects: Path) -> None:
-        """Describe the checkout at `path`. `objects` is where a git inside it finds the project's objects."""
+    def __init__(self, source: CheckoutSource, path: Path) -> None:
+        self.source = source
+        self.repository = source.repository
         self.path = path
-        self._repository = repository
-        self._copies = copies
-        self._objects = objects
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
-        self._submodules: dict[Path, Git] = {}
-        self._git = repository.object_git.but(
-            *_PLAIN_INDEX,
-            f"core.excludesFile={self._private / 'exclude'}",
-            cwd=path,
-            GIT_DIR=str(repository.git_dir),
-            GIT_WORK_TREE=str(path),
-            GIT_INDEX_FILE=str(self._index),
-        )
+        self._submodule_notes = self._private / "submodules.json"
+        self.git = source.work_tree_git.git.but(cwd=path, GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(self._index))
 
     @property
     def is_intact(self) -> bool:
         """This is true while both the files and their index are there."""
         return self.path.is_dir() and self._index.exists()
 
-    def reset(self, commit: str, *, head: str | None = None, only_caches: bool = False) -> None:
-        """Make the files those of `commit`. A git inside sees `head` as checked out, and the rest as edits.
+    # Setting it to a commit
 
-        Ignored files stay. With `only_caches`, just those of package managers and compilers do.
+    def reset(
+        self,
+        commit: str,
+        *,
+        head: str | None = None,
+        base: str | None = None,
+        only_caches: bool = False,
+        keep_history: bool = False,
+    ) -> None:
+        """Make the files those of `commit`. A git inside sees `head` as checked out, and the branch at `base`.
+
+        Ignored files stay. With `only_caches`, just those of package managers and compilers do. With `keep_history`,
+        the stashes and side branches of the last agent stay too.
         """
+        head = head or commit
+        git_dir = self.path / ".git"
+        earlier_git_dir = self._private / "earlier.git"
         try:
+            self.repair()
+            remove(earlier_git_dir)
+            if keep_history and git_dir.is_dir():
+                git_dir.rename(earlier_git_dir)
             self._switch(commit, only_caches=only_caches)
         except (GitError, OSError) as error:
             _log.debug("%s is broken, and is made anew: %s", self.path, error)
             remove(self.path)
             remove(self._private)
+            self.repair()
             self._switch(commit, only_caches=only_caches)
-        git_dir = self.path / ".git"
-        make_git_dir(git_dir, self._repository, self._objects, head or commit, self._index)
-        if head and head != commit:
-            self._git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
-        self._submodules = submodules.fill(self._repository, commit, self.path, self._private / "submodules")
-        fill_copies(self.path, self._copies)
+        self.source.make_git_dir(git_dir, self._index, head=head, base=base or head)
+        CloneHistory(earlier_git_dir, self.repository).move_into(git_dir, head)
+        if head != commit:
+            self.git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
+        self._fill_submodules(commit)
+        self.source.fill_copies(self.path)
 
-    def snapshot(self) -> str:
-        """Store the files as they are now, and return their tree."""
-        self._ensure_folders()
-        copies = tuple(f"{name}/" for name in self._copies)
-        paths = {path for path in self._differing_files() if not f"{path}/".startswith(copies)}
-        present = {path for path in paths if self._is_file(path)}
-        gone = paths - present
-        if gone:
-            self._git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(sorted(gone)))
-        if present:
-            self._git("update-index", "--add", "--replace", "-z", "--stdin", stdin=nul_joined(sorted(present)))
-        return self._git("write-tree").text
-
-    def edited_submodules(self) -> list[str]:
-        """Return the submodules whose tracked files were edited. No snapshot holds those edits."""
-        edited = []
-        for folder, git in self._submodules.items():
-            if folder.is_dir() and git("ls-files", "--modified").text:
-                edited.append(str(folder.relative_to(self.path)))
-        return edited
-
-    def answer(self, name: str, limit: int) -> bytes | None:
-        """Return up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""
-        path = self.path / ANSWERS / name
-        if not self._is_file(f"{ANSWERS}/{name}") or path.is_symlink():
-            return None
-        with path.open("rb") as file:
-            return file.read(limit)
-
-    def _differing_files(self) -> list[str]:
-        """Return the paths that are new, changed or gone, without the ignored ones."""
-        while True:
-            paths = self._git("ls-files", "-z", "--modified", "--others", "--exclude-standard").fields
-            # Git lists a nested repository as its folder, and would record a pointer instead of the files.
-            nested = [path for path in paths if path.endswith("/") and (self.path / path / ".git").exists()]
-            if not nested:
-                return paths
-            for path in nested:
-                remove(self.path / path / ".git")
-
-    def _is_file(self, name: str) -> bool:
-        """Say whether git could store what is at this path: a file or a link, with no link above it."""
-        path = self.path / name
-        is_behind_link = os.path.realpath(path.parent) != str(self.path.resolve() / Path(name).parent)
-        return not is_behind_link and (path.is_symlink() or path.is_file())
-
-    def _ensure_folders(self) -> None:
-        """Repair whatever a command or a crash did to the folder and to nightcrew's files beside it."""
+    def repair(self) -> None:
+        """Undo whatever a command or a crash did to the folder itself, and to nightcrew's files beside it."""
         if self.path.is_symlink() or self.path.is_file():
             self.path.unlink()
         self.path.mkdir(parents=True, exist_ok=True)
         self._private.mkdir(exist_ok=True)
         (self._private / "index.lock").unlink(missing_ok=True)
-        exclude = self._private / "exclude"
-        # It is not written needlessly, since a snapshot must be tried even on a full disk.
-        if not exclude.is_file() or exclude.read_bytes() != NEVER_COMMITTED.encode():
-            remove(exclude)
-            exclude.write_text(NEVER_COMMITTED)
+
+    # Reading it back
+
+    def snapshot(self) -> str:
+        """Store the files as they are now, and return their tree."""
+        self.repair()
+        return self.read_files().tree
+
+    def read_files(
+        self, *, added: Collection[str] = (), removed: Collection[str] = (), untouchable: Collection[str] = ()
+    ) -> ReadFiles:
+        """Store the files, without `copy_files` and the submodules. `added` and `removed` overrule the ignore files."""
+        present = [name for name in self._submodules() if (self.path / name).is_dir()]
+        reader = FileReader(self.git, self.path, [*self.source.copies, *present, *untouchable])
+        return reader.read(added=added, removed=removed)
+
+    def real_changes(self, before: str, tree: str) -> list[Change]:
+        """Return what differs between an earlier tree and a snapshot, without the files that nobody has touched."""
+        return [change for change in self.repository.changes(before, tree) if not self._is_as_checked_out(change)]
+
+    def history(self) -> CloneHistory:
+        """Return what has been done with git inside the checkout."""
+        return CloneHistory(self.path / ".git", self.repository)
+
+    def is_file(self, name: str) -> bool:
+        """Say whether git could store what is at this path: a file or a link, with no link above it."""
+        return FileReader(self.git, self.path, ()).is_file(name)
+
+    def answer(self, name: str, limit: int) -> bytes | None:
+        """Return up to `limit` bytes of a file that the agent answered in. A link or a pipe is no answer."""
+        path = self.path / ANSWERS / name
+        if not self.is_file(f"{ANSWERS}/{name}") or path.is_symlink():
+            return None
+        with path.open("rb") as file:
+            return file.read(limit)
+
+    # Its submodules, which no snapshot holds
+
+    def submodule_edits(self) -> list[str]:
+        """Return the files that were changed or added inside submodules, since `accept_submodules`."""
+        edits = []
+        for name, notes in self._submodules().items():
+            edits += [f"{name}/{path}" for path in self._edits_in(name, notes) if path not in notes["accepted"]]
+        return edits
+
+    def accept_submodules(self) -> None:
+        """Take the submodules as they are now, with what `setup` has built there, for untouched."""
+        all_notes = self._submodules()
+        for name, notes in all_notes.items():
+            notes["accepted"] = self._edits_in(name, notes)
+        if all_notes:
+            self._submodule_notes.write_text(json.dumps(all_notes))
+
+    def _fill_submodules(self, commit: str) -> None:
+        """Fill them, and note how on disk, since the next run may have to look at them after a crash."""
+        self._submodule_notes.unlink(missing_ok=True)
+        all_notes = {}
+        for folder, git in submodules.fill(self.repository, commit, self.path, self._private / "submodules").items():
+            variables = {name: git.env[name] for name in ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")}
+            all_notes[folder.relative_to(self.path).as_posix()] = {"variables": variables, "accepted": []}
+        if all_notes:
+            self._submodule_notes.write_text(json.dumps(all_notes))
+
+    def _submodules(self) -> dict[str, dict[str, Any]]:
+        return dict(json.loads(self._submodule_notes.read_bytes())) if self._submodule_notes.is_file() else {}
+
+    def _edits_in(self, name: str, notes: dict[str, Any]) -> list[str]:
+        if not (self.path / name).is_dir():
+            return []
+        git = self.repository.git.but(cwd=self.path / name, **notes["variables"])
+        ignored = [f"--exclude={pattern}" for pattern in NEVER_COMMITTED.split()]
+        return git("ls-files", "-z", "--modified", "--others", "--exclude-standard", *ignored).fields
+
+    def _is_as_checked_out(self, change: Change) -> bool:
+        """Say whether a file only looks changed, since an attribute or a filter was added after it was committed."""
+        path, old, new = change
+        if old is None or new is None or old.mode != new.mode or old.mode in (LINK, SUBMODULE):
+            return False
+        old_size = self.repository.sizes([old.id])[old.id]
+        size = (self.path / path).stat().st_size
+        if not old_size <= size <= min(2 * old_size, _LARGEST_COMPARED):
+            return False
+        stored = self.repository.read([old.id])[old.id]
+        on_disk = (self.path / path).read_bytes()
+        if on_disk == stored:
+            return True
+        # With eol=crlf, a file of mixed line endings is checked out with CRLF throughout, and read back with LF.
+        with_lf = stored.replace(b"\r\n", b"\n")
+        return on_disk == with_lf.replace(b"\n", b"\r\n") and self.repository.read([new.id])[new.id] == with_lf
 
     def _switch(self, commit: str, *, only_caches: bool) -> None:
         """Make the tracked files those of `commit`, and remove the others that may not stay."""
-        self._ensure_folders()
         remove(self.path / ".git")
         remove(self.path / ANSWERS)
         if not self._index.exists() and not any(self.path.iterdir()):
-            self._git("read-tree", "--reset", "-u", commit)
+            self.git("read-tree", "--reset", "-u", commit)
             (self._private / "clock").touch()
             return
         started = time.time() - _CLOCK_LAG
-        changed = self._git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+        changed = self.git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
         kept = _CACHES if self._manifest_differs(commit, changed) else _CACHES + _ENVIRONMENTS
-        self._git("read-tree", "--reset", "-u", commit)
+        self.git("read-tree", "--reset", "-u", commit)
         if any(path.endswith(".gitattributes") for path in changed):
             # It decides the line endings of files that have not changed.
             self._index.unlink()
-            self._git("read-tree", "--reset", "-u", commit)
-        self._git("clean", "-ffdq")
+            self.git("read-tree", "--reset", "-u", commit)
+        self.git("clean", "-ffdq")
         if only_caches:
-            self._git("clean", "-ffdqx", *(f"--exclude={name}/" for name in kept))
+            self.git("clean", "-ffdqx", *(f"--exclude={name}/" for name in kept))
         if changed:
             self._date_apart(changed, started)
 
     def _manifest_differs(self, commit: str, changed: list[str]) -> bool:
         """Compare the manifests among the changed files by content, since installers rewrite them as they were."""
         manifests = [path for path in changed if _MANIFEST.search(path)]
-        return bool(manifests and self._git("diff-index", "--patch", commit, "--", *manifests).stdout)
+        return bool(manifests and self.git("diff-index", "--patch", commit, "--", *manifests).stdout)
 
     def _date_apart(self, changed: list[str], started: float) -> None:
         """Give each version of a file its own second, since Python's and mypy's caches see only that and the size."""

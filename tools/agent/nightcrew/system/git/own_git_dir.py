@@ -8,12 +8,13 @@ import hashlib
 import logging
 import shutil
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from nightcrew.system.files import write_atomically
+from nightcrew.system.files import remove, write_atomically
 from nightcrew.system.git.program import Git
 
 PLACE = "nightcrew/git"
@@ -76,6 +77,7 @@ class OwnGitDir:
 
     def prune(self, git: Git, older_than: float) -> None:
         """Remove the objects that have no ref, and that nothing has used for that many seconds."""
+        self._remove_leftovers(time.time() - older_than)
         (self.path / "shallow").unlink(missing_ok=True)
         if (self.common_dir / "shallow").exists():
             shutil.copyfile(self.common_dir / "shallow", self.path / "shallow")
@@ -106,3 +108,12 @@ class OwnGitDir:
         finally:
             for keep_file in keep_files:
                 keep_file.unlink(missing_ok=True)
+
+    def _remove_leftovers(self, before: float) -> None:
+        """Remove what a hand-over that was killed before that time has left."""
+        keep_files = (self.common_dir / "objects/pack").glob("*.keep")
+        for path in (*self.path.glob("tmp-*"), *keep_files):
+            # Another run may be handing over right now, and remove its own.
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < before and (path.is_dir() or path.read_bytes() == _KEEP_NOTE.encode()):
+                    remove(path)

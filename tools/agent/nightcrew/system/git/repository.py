@@ -17,11 +17,12 @@ from nightcrew.model import layout
 from nightcrew.system.git.objects import Objects
 from nightcrew.system.git.own_git_dir import OwnGitDir
 from nightcrew.system.git.program import Git, nul_joined
-from nightcrew.system.git.trees import FILE, Change, Entry, Trees
+from nightcrew.system.git.trees import FILE, SUBMODULE, Change, Entry, Trees
 
 _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
 _PATHS_IN_ONE_COMMAND = 500
+_LARGEST_COPIED = 2**26
 
 Files = Mapping[str, bytes | Entry | None]
 """This gives new content by path. None deletes the file."""
@@ -190,6 +191,13 @@ class Repository:
     def write(self, content: bytes, mode: str = FILE) -> Entry:
         """Store a file's content."""
         return Entry(mode, self._objects.write("blob", content))
+
+    def take_own_copies(self, entries: Iterable[Entry]) -> None:
+        """See that nightcrew's own directory has these files itself, and does not only borrow them."""
+        for entry in entries:
+            is_borrowed = self.own_dir and not (self.own_dir.objects / entry.id[:2] / entry.id[2:]).exists()
+            if is_borrowed and entry.mode != SUBMODULE and self._objects.size(entry.id) <= _LARGEST_COPIED:
+                self._objects.write("blob", self._objects.require(entry.id).content)
 
     def commit(self, parent: str | None, files: Files, message: str, author: str) -> str:
         """Write a commit that no ref points to. `parent` is an id, and `author` is "Name <email>"."""
