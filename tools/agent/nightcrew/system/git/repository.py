@@ -132,6 +132,10 @@ class Repository:
             entries |= self._trees.entries(tree, path)
         return entries
 
+    def names(self, commit: str, folder: str) -> list[str]:
+        """Return the names in one folder of a commit. Those of folders end in a slash."""
+        return self._trees.names(self.tree(commit), folder)
+
     def read(self, names: Iterable[str]) -> dict[str, bytes]:
         """Return the content of objects, each named by its id or as COMMIT:PATH. Missing ones are left out."""
         contents = {}

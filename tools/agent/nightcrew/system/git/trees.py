@@ -76,6 +76,10 @@ class Trees:
         entry = _entry_of(siblings.get(os.fsencode(name)))
         return {path: entry} if entry else {}
 
+    def names(self, tree: str, path: str) -> list[str]:
+        """Return the names in the folder at a path. Those of folders end in a slash."""
+        return [os.fsdecode(name) for name in self._read(self.folder(tree, path))]
+
     def folder(self, tree: str | None, path: str) -> str | None:
         """Return the id of the folder at a path, or None if there is none."""
         for name in os.fsencode(path).split(b"/"):
