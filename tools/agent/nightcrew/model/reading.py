@@ -30,6 +30,7 @@ class BadFile(NeedsPerson):
 
     def __init__(self, name: str, problem: str, *, advice: str = "") -> None:
         super().__init__(f"{name}: {problem}", advice=advice)
+        self.name = name
 
 
 class TooNew(BadFile):
