@@ -134,7 +134,7 @@ class Dashboard:
 
     def _fetch(self) -> None:
         try:
-            options.project(self._terminal, Access(online=True)).store.latest_tip()
+            options.project(self._terminal, Access(online=True, only_looks=True)).store.latest_tip()
         except NightcrewError as error:
             self._terminal.error(str(error))
             self._wait_for_key()

@@ -11,6 +11,7 @@ from nightcrew.config.layers import Key
 from nightcrew.config.workspace import read_registry
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Access, Project, open_project
+from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import Status, read_status
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -107,6 +108,8 @@ def project(
 ) -> Project:
     """Open the project, and have the terminal mask its secrets. `flags` are the options that stand for settings."""
     settings = {_SETTINGS[name]: value for name, value in (flags or {}).items()}
-    opened = open_project(environ or terminal.environ, access, settings, terminal.warn)
-    terminal.secrets = opened.secrets
-    return opened
+
+    def mask(secrets: Secrets) -> None:
+        terminal.secrets = secrets
+
+    return open_project(environ or terminal.environ, access, settings, terminal.warn, mask)

@@ -53,7 +53,7 @@ def command(
       nightcrew run web --jobs 4 --max-iterations 20
     """
     project = options.project(terminal, Access(local=local, online=not dry_run, as_bot=True), flags)
-    scope = Scope(project.components.select(component), task, goal)
+    scope = Scope(project.components.select(component), task, goal, takes_all=component in (None, "", "all"))
     if dry_run:
         state = project.sync.view()
         taken, left = preview(project, state, scope)
@@ -82,7 +82,7 @@ def run_and_report(
             raise
         started = []
         if chain:
-            started = after_development(context, scope.names, summary)
+            started = after_development(context, scope.within(context.project).names, summary)
         context.notifier.run_ended(summary)
     logs = context.logs if context.logs.exists() else None
     run_summary.show(terminal, summary, started, logs)

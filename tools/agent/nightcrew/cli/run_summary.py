@@ -65,6 +65,8 @@ def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], 
     terminal.say(Styled(f"A run would take {what}", "bold"))
     board.show(terminal, tasks, "  ")
     _show_waiting(terminal, left)
+    if _how_to_move(left):
+        terminal.say(f"Next: {_how_to_move(left)}")
 
 
 def _show_landed(terminal: Terminal, landed: list[Outcome]) -> None:
@@ -119,6 +121,8 @@ def _advice(summary: Summary) -> str:
     """Return the one most useful thing to do next."""
     if summary.stop:
         return _ADVICE_BY_EXIT_CODE.get(summary.stop.exit_code, "run again to carry on.")
+    if _how_to_move(summary.waiting):
+        return _how_to_move(summary.waiting)
     if any(outcome.stalled for outcome in summary.outcomes):
         return (
             'mend the red gate, yourself or with `nightcrew task create --repair "..."`, and run again. '
@@ -135,10 +139,24 @@ def _advice(summary: Summary) -> str:
     return "no task is left. `nightcrew plan` or `nightcrew task create` makes more."
 
 
+def _how_to_move(not_taken: list[Waiting]) -> str:
+    """Return the advice for tasks whose component is gone, or an empty string if there are none."""
+    commands = dict.fromkeys(waiting.move_command for waiting in not_taken if waiting.move_command)
+    if not commands:
+        return ""
+    return (
+        "some tasks are stranded, since their component was renamed or removed in the config. "
+        f"Move them with {' and '.join(commands)}, or put the component back."
+    )
+
+
 def _outcome_json(outcome: Outcome) -> dict[str, Any]:
     figures = {"seconds": round(outcome.seconds, 1), "tokens": outcome.tokens, "logs": outcome.logs}
     return board.as_json(outcome.ref, outcome.task) | figures
 
 
 def _waiting_json(waiting: Waiting) -> dict[str, Any]:
-    return board.as_json(waiting.ref, waiting.task) | {"obstacle": waiting.obstacle}
+    return board.as_json(waiting.ref, waiting.task) | {
+        "obstacle": waiting.obstacle,
+        "stranded": bool(waiting.move_command),
+    }

@@ -44,7 +44,7 @@ def command(
     """
     if everywhere and component:
         raise NeedsPerson("Give a component or --all, and not both.")
-    access = Access(local=local, online=watch)
+    access = Access(local=local, online=watch, only_looks=True)
 
     def draw() -> None:
         if not everywhere:

@@ -42,7 +42,9 @@ def command(terminal: Terminal, /, component: str | None, since: str, deploy: bo
     Example:
       nightcrew test --since HEAD~3
     """
-    project = options.project(terminal, Access(local=local, online=True, as_bot=True))
+    project = options.project(
+        terminal, Access(local=local, online=True, as_bot=True, only_looks=True, tests_checkout=True)
+    )
     if component not in (None, "", "all") and not since:
         # A component that is asked for by name is tested even if it has not changed.
         force = True

@@ -1,6 +1,8 @@
 """This module loads the project's components: those in the config, or else those that its manifests show."""
 
 import logging
+import posixpath
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
@@ -9,6 +11,7 @@ from typing import Any
 
 from nightcrew.config import discovery
 from nightcrew.config.ecosystems.package import Package
+from nightcrew.config.project_files import FilesOnDisk, ProjectFiles
 from nightcrew.config.settings import ComponentSettings, Settings
 from nightcrew.model import layout
 from nightcrew.model.component import Component, Components
@@ -27,13 +30,18 @@ def load_components(repository: Repository, settings: Settings, *, untracked: bo
 
     With `untracked`, a manifest counts even if it is not yet added to git.
     """
-    root = repository.root
+    return components_in(ProjectFiles(repository), settings, untracked=untracked)
+
+
+def components_in(files: ProjectFiles, settings: Settings, *, untracked: bool = False) -> Components:
+    """Return the components, as `load_components` does, by the manifests among these files."""
     # Discovery runs only if it is needed, so that a config with all its paths does not depend on other manifests.
-    discovered = cache(lambda: discover(repository, untracked=untracked))
+    discovered = cache(lambda: _discover_in(files, untracked=untracked, strict=True))
     tables = settings.components or dict.fromkeys(discovered(), ComponentSettings())
-    paths = _paths(root, tables, discovered)
-    packages = {name: _package(root, paths[name], table) for name, table in tables.items()}
+    paths = _paths(files, tables, discovered)
+    packages = {name: _package(files, paths[name], table) for name, table in tables.items()}
     components = [_component(name, table, paths, packages) for name, table in tables.items()]
+    components = [_with_paths_from_own_folder(component, files) for component in components]
     _refuse_unknown_dependencies(components, tables)
     components = _with_inferred_sharing(components, tables)
     components = _without_inferred_cycles(components, tables)
@@ -48,17 +56,18 @@ def discover(repository: Repository, *, untracked: bool = False, strict: bool = 
 
     A manifest that cannot be read raises if `strict`, and otherwise gives no packages at all.
     """
-    patterns = [f":(glob)**/{name}" for name in discovery.MANIFESTS]
-    options = ["--cached", "--others", "--exclude-standard"] if untracked else []
-    listing = repository.git.but(GIT_LITERAL_PATHSPECS="0")("ls-files", "-z", *options, "--", *patterns)
+    return _discover_in(ProjectFiles(repository), untracked=untracked, strict=strict)
+
+
+def _discover_in(files: ProjectFiles, *, untracked: bool, strict: bool) -> dict[str, str]:
     try:
-        packages = discovery.find_packages(repository.root, listing.fields)
+        packages = discovery.find_packages(files, files.named(discovery.MANIFESTS, untracked=untracked))
     except BadFile as error:
         if strict:
             raise
         logging.getLogger(__name__).debug("No packages were discovered: %s", error)
         return {}
-    names_with_state = {path.parent.name for path in repository.root.glob(f"{layout.FOLDER}/*/*.json")}
+    names_with_state = {Path(path).parent.name for path in files.glob(f"{layout.FOLDER}/*/*.json")}
     names = discovery.name_packages(packages, names_with_state)
     return {name: path for path, name in names.items()} or {"project": "."}
 
@@ -66,14 +75,14 @@ def discover(repository: Repository, *, untracked: bool = False, strict: bool = 
 def suggested_commands(root: Path, path: str) -> list[str]:
     """Return the commands that the manifest in a folder calls for, if there is one that can be read."""
     try:
-        package = discovery.package_at(root, path)
+        package = discovery.package_at(FilesOnDisk(root), path)
     except BadFile as error:
         logging.getLogger(__name__).debug("No commands are suggested for %s: %s", path, error)
         return []
     return [package.setup, package.lint, package.test] if package else []
 
 
-def _paths(root: Path, tables: Tables, discovered: Callable[[], dict[str, str]]) -> dict[str, str]:
+def _paths(files: ProjectFiles, tables: Tables, discovered: Callable[[], dict[str, str]]) -> dict[str, str]:
     """Return each component's folder: the one in its table, or a package's of that name, or the likeliest."""
     paths = {}
     for name, table in tables.items():
@@ -81,17 +90,17 @@ def _paths(root: Path, tables: Tables, discovered: Callable[[], dict[str, str]])
             paths[name] = table.path
         elif name in discovered():
             paths[name] = discovered()[name]
-        elif (root / name).is_dir() or len(tables) > 1:
+        elif files.has_folder(name) or len(tables) > 1:
             paths[name] = name
         else:
             paths[name] = "."
     return paths
 
 
-def _package(root: Path, path: str, table: ComponentSettings) -> Package:
+def _package(files: ProjectFiles, path: str, table: ComponentSettings) -> Package:
     """Return the package in a component's folder, or an empty one if there is none."""
     try:
-        return discovery.package_at(root, path) or Package("")
+        return discovery.package_at(files, path) or Package("")
     except BadFile as error:
         # With its commands given, a component does not stand or fall with its manifest.
         if "test" not in table.model_fields_set:
@@ -113,7 +122,38 @@ def _component(name: str, table: ComponentSettings, paths: dict[str, str], packa
     for key, value in table.model_dump(exclude_unset=True, exclude={"agent"}).items():
         values[key] = tuple(value) if isinstance(value, list) else value
     values["path"] = paths[name]
+    values["depends_on"] = tuple(_component_meant(typed, paths) for typed in values["depends_on"])
     return Component(name, **values)
+
+
+def _component_meant(typed: str, paths: dict[str, str]) -> str:
+    """Return the component that a person means by a name in any letter case or by a folder, or else what they typed."""
+    if typed in paths:
+        return typed
+    word = posixpath.normpath(typed.strip().replace("\\", "/")).casefold()
+    by_name = [name for name in paths if name.casefold() == word]
+    by_path = [name for name, path in paths.items() if path.casefold() == word]
+    found = by_name or by_path
+    return found[0] if typed.strip() and len(found) == 1 else typed
+
+
+def _with_paths_from_own_folder(component: Component, files: ProjectFiles) -> Component:
+    """Read as meant the paths that were written from the repository's root, and not from the component's folder."""
+    prefix = component.prefix
+    typed = [*component.copy_files, *component.test_files, component.coverage]
+    if not prefix or not any(prefix in path for path in typed) or files.has(prefix + component.path):
+        return component
+    start_of_pattern = re.compile(f"^(!?)/?{re.escape(prefix)}")
+    test_files = []
+    for pattern in component.test_files:
+        inner = start_of_pattern.sub(r"\1/", pattern)
+        test_files.append(f"{inner}**" if inner in ("/", "!/") else inner)
+    return replace(
+        component,
+        copy_files=tuple(path.removeprefix(prefix) for path in component.copy_files),
+        test_files=tuple(test_files),
+        coverage=component.coverage.removeprefix("./").removeprefix(prefix),
+    )
 
 
 def _refuse_unknown_dependencies(components: list[Component], tables: Tables) -> None:

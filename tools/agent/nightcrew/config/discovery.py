@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from nightcrew.config.ecosystems import dart, go, node, python, rust
 from nightcrew.config.ecosystems.package import Folder, Package
+from nightcrew.config.project_files import FilesOnDisk
 from nightcrew.config.settings import RESERVED_NAMES
 
 # Where a folder has several manifests, the first one here that describes code wins.
@@ -18,9 +19,9 @@ _NOT_COMPONENTS = {
 }  # fmt: skip
 
 
-def package_at(root: Path, path: str) -> Package | None:
+def package_at(files: FilesOnDisk, path: str) -> Package | None:
     """Return the package in a folder, or None if the folder has no manifest."""
-    folder = Folder(root, path)
+    folder = Folder(files, path)
     packages: list[Package] = [read(folder) for manifest, read in _READERS.items() if folder.has(manifest)]
     for package in packages:
         if not package.is_container:
@@ -28,7 +29,7 @@ def package_at(root: Path, path: str) -> Package | None:
     return packages[0] if packages else None
 
 
-def find_packages(root: Path, manifests: Iterable[str]) -> dict[str, Package]:
+def find_packages(files: FilesOnDisk, manifests: Iterable[str]) -> dict[str, Package]:
     """Return the packages by folder. One inside another, such as a Flutter app's web/package.json, is part of it."""
     folders = {PurePosixPath(manifest).parent for manifest in manifests}
     packages: dict[str, Package] = {}
@@ -36,7 +37,7 @@ def find_packages(root: Path, manifests: Iterable[str]) -> dict[str, Package]:
     for folder in outermost_first:
         if _is_excluded(folder) or _is_inside_a_package(folder, packages):
             continue
-        package = package_at(root, str(folder))
+        package = package_at(files, str(folder))
         if package:
             packages[str(folder)] = package
     # A container counts only if no package was found inside it.

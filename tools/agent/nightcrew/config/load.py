@@ -1,14 +1,19 @@
 """This module loads the settings: flags beat the environment, then come the file and the workspace's defaults."""
 
+import codecs
+import logging
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from nightcrew.config import layers
+from nightcrew.config import layers, typed_paths
 from nightcrew.config.layers import Key, Layer, LayeredSettings
+from nightcrew.config.rule_files import read_in_checkout
 from nightcrew.config.settings import AgentSettings, Settings, UnknownKey
 from nightcrew.errors import NeedsPerson
 from nightcrew.model import layout, reading
@@ -18,13 +23,21 @@ _ALLOWED_IN_DEFAULTS = {"version", "agent", "limits", "work_dir", "notify"}
 _KEYS_OF_ONE_CLI = {"cli", "model", "command", "args", "escalate", "planning"}
 # The deepest table of a valid file is [components.NAME.agent].
 _DEEPEST_TIDIED_TABLE = 3
+_LINE_OF_TIP_KEY = re.compile(rb"""\s*(remote|branch)\s*=\s*("[^"]*"|'[^']*')\s*(#.*)?$""", re.IGNORECASE)
 
 
 def load_settings(
     root: Path, environ: Mapping[str, str], flags: Mapping[Key, object], defaults: Path | None = None
 ) -> Settings:
-    """Load the settings of the project at `root`. `defaults` is the workspace's file, which the project's beats."""
-    config = read_config(root)
+    """Load the settings from the config file in the checkout at `root`."""
+    return settings_from(read_in_checkout(root, layout.CONFIG) or b"", root, environ, flags, defaults)
+
+
+def settings_from(
+    content: bytes, root: Path, environ: Mapping[str, str], flags: Mapping[Key, object], defaults: Path | None
+) -> Settings:
+    """Load the settings from a config file's content. `defaults` is the workspace's file, which the project's beats."""
+    config = _parse_toml(content, layout.CONFIG)
     overrides = [layers.from_flags(flags), layers.from_variables(environ)]
     files = [layers.from_file(config)]
     settings = _merge(overrides + files)
@@ -36,13 +49,44 @@ def load_settings(
     if cursor_model and settings.agent.cli == "cursor":
         overrides.append(layers.from_cursor_model(cursor_model))
         settings = _merge(overrides + files)
+    _refuse_paths_on_machine(settings, root)
     return settings
+
+
+def remote_and_branch(root: Path, environ: Mapping[str, str]) -> tuple[str, str]:
+    """Return the checkout's `remote` and `branch`. The rest of its config may be broken, and mended at the tip."""
+    content = read_in_checkout(root, layout.CONFIG) or b""
+    try:
+        config = _parse_toml(content, layout.CONFIG)
+    except reading.BadFile as error:
+        logging.getLogger(__name__).debug("Only `remote` and `branch` are read from the checkout: %s", error)
+        lines = content.removeprefix(codecs.BOM_UTF8).split(b"\n")
+        above_tables = takewhile(lambda line: not line.lstrip().startswith(b"["), lines)
+        config = {}
+        for line in filter(_LINE_OF_TIP_KEY.match, above_tables):
+            config |= _parse_toml(line, layout.CONFIG)
+    values: dict[str, Any] = {key: config[key] for key in ("remote", "branch") if key in config}
+    settings = _merge([layers.from_variables(environ), layers.from_file(values)])
+    return settings.remote.strip(), settings.branch
+
+
+def _refuse_paths_on_machine(settings: Settings, root: Path) -> None:
+    """Refuse an absolute path into a checkout, which names nothing in the clones or on another machine."""
+    values = {"protect": settings.protect}
+    for name, table in settings.components.items():
+        values[f"components.{name}.test_files"] = table.test_files
+        values[f"components.{name}.coverage"] = [table.coverage]
+    for key, paths in values.items():
+        for path in paths:
+            if typed_paths.is_path_on_machine(path, root):
+                start = "the repository's root" if key == "protect" else "the component's folder"
+                problem = f"{key} has {path}, which is an absolute path on one machine."
+                raise reading.BadFile(layout.CONFIG, problem, advice=f"Write it from {start}.")
 
 
 def read_config(root: Path) -> dict[str, Any]:
     """Return the values in the project's config file, not yet validated. The file may be absent."""
-    path = root / layout.CONFIG
-    return _read_toml(path, layout.CONFIG) if path.exists() else {}
+    return _parse_toml(read_in_checkout(root, layout.CONFIG) or b"", layout.CONFIG)
 
 
 def _merge(by_priority: Sequence[Layer], file_name: str = layout.CONFIG) -> Settings:
@@ -69,7 +113,7 @@ def _explain(error: ValidationError, by_priority: Sequence[Layer], file_name: st
 
 def _usable_defaults(path: Path, config: Mapping[str, Any], project_agent: AgentSettings) -> dict[str, Any]:
     """Return those of the workspace's defaults that apply to a project with this config and agent."""
-    values = _read_toml(path, str(path))
+    values = _parse_toml(path.read_bytes(), str(path))
     refused = sorted(values.keys() - _ALLOWED_IN_DEFAULTS)
     if refused:
         raise reading.BadFile(
@@ -87,10 +131,10 @@ def _usable_defaults(path: Path, config: Mapping[str, Any], project_agent: Agent
     return {key: value for key, value in values.items() if isinstance(config.get(key, {}), dict)}
 
 
-def _read_toml(path: Path, name: str) -> dict[str, Any]:
-    """Read a settings file, which errors call `name`."""
+def _parse_toml(content: bytes, name: str) -> dict[str, Any]:
+    """Parse a settings file, which errors call `name`."""
     try:
-        values = tomllib.loads(reading.text_of(name, path.read_bytes()))
+        values = tomllib.loads(reading.text_of(name, content))
     except (ValueError, RecursionError) as error:
         raise reading.BadFile(name, f"{error}. Correct the TOML there.") from None
     reading.check_version(name, values)

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from nightcrew.config.units import Argv, Branch, Duration, InnerPath, Lower, Many, Names, Size
+from nightcrew.config.units import AnyPath, Argv, Branch, Duration, InnerPath, Lower, Many, Names, Patterns, Size
 from nightcrew.model.commit_messages import DEFAULT_PREFIX, inert
 from nightcrew.model.document import FORMAT_VERSION, Command, Model
 from nightcrew.model.text import did_you_mean
@@ -160,11 +160,11 @@ class ComponentSettings(Table):
     setup: Command = ""
     lint: Command = ""
     test: Command = ""
-    coverage: str = ""
+    coverage: AnyPath = ""
     deploy: Command = ""
     deploy_env: Names = Field(default_factory=list)
     copy_files: Annotated[list[InnerPath], Many] = Field(default_factory=list)
-    test_files: Annotated[list[str], Many] = Field(default_factory=list)
+    test_files: Patterns = Field(default_factory=list)
     serial_gates: bool = False
     require_evidence: Annotated[Literal["checked", "proven"], Lower] = "checked"
     require_spec: bool = False
@@ -198,7 +198,7 @@ class Settings(Table):
     branch: Branch = ""
     state_branch: Branch = ""
     landing: Annotated[Literal["push", "pull_request"], Lower] = "push"
-    protect: Annotated[list[str], Many] = Field(default_factory=list)
+    protect: Patterns = Field(default_factory=list)
     bot_name: AuthorPart = "nightcrew"
     bot_email: AuthorPart = "nightcrew@noreply.invalid"
     work_dir: str = ""

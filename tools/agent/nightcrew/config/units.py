@@ -1,11 +1,12 @@
 """This module defines the kinds of value that settings have, such as durations, sizes and branch names."""
 
-import posixpath
 import re
 import shlex
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
+
+from nightcrew.config import typed_paths
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _LONGEST_DURATION = 365 * _SECONDS["d"]
@@ -41,13 +42,6 @@ def _bytes(value: Any) -> int:
     return int(float(number) * base ** _POWERS[prefix])
 
 
-def _path_inside_repository(path: str) -> str:
-    tidy = posixpath.normpath(path.strip().replace("\\", "/"))
-    if tidy.startswith("/") or tidy.split("/")[0] in ("..", ".git") or not tidy.isprintable():
-        raise ValueError("it should be a relative path inside the repository")
-    return tidy
-
-
 def _branch_name(name: str) -> str:
     name = name.strip().removeprefix("refs/heads/")
     if re.search(_NOT_IN_A_BRANCH_NAME, name):
@@ -57,6 +51,10 @@ def _branch_name(name: str) -> str:
 
 def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def _split_into_lines(value: Any) -> Any:
+    return value.strip().split("\n") if isinstance(value, str) else value
 
 
 def _lower_case(value: Any) -> Any:
@@ -73,7 +71,9 @@ def _split_at_commas_and_spaces(value: Any) -> Any:
 
 Duration = Annotated[float, BeforeValidator(seconds), Field(gt=0, le=_LONGEST_DURATION)]
 Size = Annotated[int, BeforeValidator(_bytes), Field(gt=0)]
-InnerPath = Annotated[str, AfterValidator(_path_inside_repository)]
+InnerPath = Annotated[str, AfterValidator(typed_paths.inner_path)]
+AnyPath = Annotated[str, AfterValidator(typed_paths.with_slashes)]
+Patterns = Annotated[list[Annotated[str, AfterValidator(typed_paths.pattern)]], BeforeValidator(_split_into_lines)]
 Branch = Annotated[str, AfterValidator(_branch_name)]
 Argv = Annotated[list[str], BeforeValidator(_split_as_a_shell_does)]
 Names = Annotated[list[str], BeforeValidator(_split_at_commas_and_spaces)]

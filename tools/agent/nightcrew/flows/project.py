@@ -2,10 +2,11 @@
 
 import getpass
 import hashlib
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -14,25 +15,32 @@ from platformdirs import user_cache_path
 
 from nightcrew.config import workspace
 from nightcrew.config.agent_selector import AgentSelector, FallbackChain
-from nightcrew.config.components import load_components
+from nightcrew.config.components import components_in
 from nightcrew.config.copies import copy_sources
 from nightcrew.config.environment import Environment, variables_used_by
 from nightcrew.config.forge import Address, in_ci
 from nightcrew.config.layers import Key
-from nightcrew.config.load import load_settings
+from nightcrew.config.load import settings_from
+from nightcrew.config.project_files import ProjectFiles
+from nightcrew.config.rule_files import RuleFiles, read_rule_files
 from nightcrew.config.settings import Settings
-from nightcrew.errors import NeedsPerson, TryLater
-from nightcrew.model import pause
+from nightcrew.errors import NeedsPerson, NightcrewError, RulesChanged, TryLater
+from nightcrew.flows.branch_check import BranchCheck
+from nightcrew.flows.connection import Connection, connect
+from nightcrew.model import layout, pause
 from nightcrew.model.budget import Budget
 from nightcrew.model.component import Components
+from nightcrew.model.reading import BadFile
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.state import State
+from nightcrew.model.text import listed
 from nightcrew.store.store import Store, Transaction
 from nightcrew.store.sync import Sync
 from nightcrew.store.upstream import LocalUpstream, RemoteUpstream, Upstream
+from nightcrew.store.user_checkout import UserCheckout
+from nightcrew.store.write_lock import WriteLock
 from nightcrew.system.git import own_git_dir
 from nightcrew.system.git.checkout_files import CheckoutSource
-from nightcrew.system.git.remote import Remote
 from nightcrew.system.git.repository import NotARepository, Repository
 from nightcrew.system.git.work_tree_git import WorkTreeGit
 from nightcrew.system.process.sandbox import GIT_DIR, Sandbox
@@ -51,6 +59,10 @@ class Access:
     """The command may ask the remote."""
     as_bot: bool = False
     """The history names the bot, and not the person."""
+    only_looks: bool = False
+    """The command need not write although it is online, so rules that collide are only a warning."""
+    tests_checkout: bool = False
+    """The gates run on the checkout's code, so the components and their commands are the checkout's."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +81,10 @@ class Project:
     copies: Mapping[str, Path | bytes]
     """This gives the source of each of `copy_files`."""
     agent_selector: AgentSelector
+    rules: RuleFiles
+    """These are the config and the prompts that the project goes by."""
+    reopen: Callable[[], "Project"]
+    """This opens the project again, by the rules as they are now, on the same repository and branch."""
 
     @property
     def root(self) -> Path:
@@ -135,6 +151,19 @@ class Project:
         digest = hashlib.sha256(bytes(self.root)).hexdigest()[:8]
         return self._work_dir_parent() / f"{self.root.name}-{digest}"
 
+    @property
+    def tip_name(self) -> str:
+        """This names the tip as git does, such as origin/main."""
+        remote = self.store.upstream.remote
+        return f"{remote.name}/{self.store.branch}" if remote else self.store.branch
+
+    @property
+    def note_on_edited_rules(self) -> str:
+        """This line says which of the person's own edits apply. It is empty if there are none."""
+        if not self.rules.edited:
+            return ""
+        return f"Your edit of {listed(self.rules.edited)} applies, and not what {self.tip_name} has."
+
     def write(self, subject: str, change: Callable[[Transaction], T]) -> T:
         """Adopt the person's uncommitted edits to state, and then apply one change in a transaction."""
         self.sync.start_writing()
@@ -142,7 +171,12 @@ class Project:
 
     def rules_changed_at(self, commit: str) -> bool:
         """Say whether the config or the prompts at a commit differ from those that this project goes by."""
-        return False
+        return self.rules.changed_at(commit)
+
+    def require_rules_of(self, commit: str) -> None:
+        """Raise `RulesChanged` unless this project goes by the config and the prompts at a commit."""
+        if self.rules_changed_at(commit):
+            raise RulesChanged
 
     def refusal(self, state: State, chain: FallbackChain) -> TryLater | None:
         """Return why none of these agents may start now, if none may."""
@@ -162,29 +196,124 @@ class Project:
 
 
 def open_project(
-    environ: Mapping[str, str], access: Access, flags: Mapping[Key, object], warn: Callable[[str], None]
+    environ: Mapping[str, str],
+    access: Access,
+    flags: Mapping[Key, object],
+    warn: Callable[[str], None],
+    on_secrets: Callable[[Secrets], None] | None = None,
 ) -> Project:
-    """Find the repository, read its settings, and connect its store."""
+    """Find the repository, read its rules, and connect its store. `on_secrets` learns what must be masked."""
     repository = _find_repository(environ).with_own_dir()
-    settings = load_settings(repository.root, environ, flags, workspace.defaults_file())
-    components = load_components(repository, settings)
-    deploy_env = {name for component in components for name in component.deploy_env}
-    environment = Environment(environ, settings.agent.pass_env, deploy_env, variables_used_by(settings.notify))
+    connection = connect(repository, environ, local=access.local, online=access.online)
+    return _Opener(connection, environ, access, flags, warn, on_secrets).open()
 
-    remote = Remote.of(repository, settings.remote)
-    copies = copy_sources(repository.root, components.copy_files, environ)
-    url = remote.url() if remote else ""
-    forge = Address.locate(environ, url) if remote and not access.local else None
-    secrets = environment.secrets(copies.values(), url, forge.token if forge else "")
-    if remote and forge and forge.token and (in_ci(environ) or not _has_own_credentials(repository, url)):
-        repository = replace(repository, git=repository.git.but(cwd=None, **forge.git_variables(environ)))
-        remote = replace(remote, repository=repository)
 
-    store = _open_store(repository, remote, settings, access, secrets, warn)
-    agent_selector = AgentSelector(settings, str(flags.get(("agent", "model")) or ""))
-    return Project(
-        repository, settings, components, environment, secrets, store, Sync(store, warn), forge, copies, agent_selector
-    )
+@dataclass(frozen=True)
+class _Opener:
+    """This holds what stays the same when a project is opened again."""
+
+    connection: Connection
+    environ: Mapping[str, str]
+    access: Access
+    flags: Mapping[Key, object]
+    warn: Callable[[str], None]
+    on_secrets: Callable[[Secrets], None] | None
+
+    def open(self) -> Project:
+        """Read the rules that apply now, and build the project from them."""
+        connection = self.connection
+        repository = connection.repository
+        rules = self._latest_rules() if self.access.online else self._last_known_rules()
+        self._check_collision(rules)
+        settings, components = self._settings_and_components(rules)
+        deploy_env = {name for component in components for name in component.deploy_env}
+        environment = Environment(self.environ, settings.agent.pass_env, deploy_env, variables_used_by(settings.notify))
+        copies = copy_sources(repository.root, components.copy_files, self.environ)
+        token = connection.forge.token if connection.forge else ""
+        secrets = environment.secrets(copies.values(), connection.url, token)
+        if self.on_secrets:
+            self.on_secrets(secrets)
+        self._check_branches(rules, settings)
+        store = _open_store(connection, settings, self.access, secrets, self.warn)
+        return Project(
+            repository,
+            settings,
+            components,
+            environment,
+            secrets,
+            store,
+            Sync(store, self.warn),
+            connection.forge,
+            copies,
+            AgentSelector(settings, str(self.flags.get(("agent", "model")) or "")),
+            rules,
+            reopen=self.open,
+        )
+
+    def _last_known_rules(self) -> RuleFiles:
+        return read_rule_files(self.connection.repository, self.connection.last_known(self.connection.branch))
+
+    def _latest_rules(self) -> RuleFiles:
+        """Fetch the tip, and read the rules while no other command moves the checkout."""
+        connection = self.connection
+        with WriteLock(connection.repository).held():
+            if connection.remote:
+                try:
+                    connection.remote.fetch(connection.branch)
+                except NightcrewError as error:
+                    # The command fetches again, and reports this. The message may quote what is not masked yet.
+                    logging.getLogger(__name__).debug("The rules are those last fetched: %s", type(error).__name__)
+            rules = self._last_known_rules()
+            checkout = UserCheckout(connection.repository)
+            if not (rules.edited and checkout.is_mid_fast_forward()):
+                return rules
+            # A file that a killed fast-forward left half written looks like an edit.
+            checkout.finish_fast_forward()
+            return self._last_known_rules()
+
+    def _check_collision(self, rules: RuleFiles) -> None:
+        collision = rules.collision(self.connection.tip_name)
+        if collision is None:
+            return
+        if self.access.online and not self.access.only_looks:
+            raise collision
+        self.warn(str(collision))
+
+    def _settings_and_components(self, rules: RuleFiles) -> tuple[Settings, Components]:
+        repository = self.connection.repository
+        content = rules.content(layout.CONFIG)
+        in_checkout = rules.in_checkout[layout.CONFIG]
+        try:
+            settings = self._settings_from(content)
+            components = components_in(ProjectFiles(repository, rules.base, rules.tip), settings)
+        except BadFile as error:
+            if content == (in_checkout or b"") or error.name != layout.CONFIG:
+                raise
+            where = f"(That is the file on {self.connection.tip_name}. Pull it into your checkout to mend it.)"
+            raise NeedsPerson(str(error), advice=where) from None
+        if self.access.tests_checkout and rules.base != rules.tip:
+            try:
+                own_settings = settings if in_checkout is None else self._settings_from(in_checkout)
+                components = components_in(ProjectFiles(repository), own_settings)
+                if own_settings.components != settings.components:
+                    self.warn(
+                        f"Your checkout is tested by its own commands. {self.connection.tip_name} has newer ones."
+                    )
+            except BadFile as error:
+                self.warn(f"The tip's commands are run, since your checkout's cannot be read. {error}")
+        return settings, components
+
+    def _settings_from(self, content: bytes) -> Settings:
+        root = self.connection.repository.root
+        return settings_from(content, root, self.environ, self.flags, workspace.defaults_file())
+
+    def _check_branches(self, rules: RuleFiles, settings: Settings) -> None:
+        connection = self.connection
+        check = BranchCheck(connection.repository, connection.remote, online=self.access.online)
+        if rules.tip is None and connection.is_branch_configured:
+            check.check_branch(connection.branch, self.warn)
+        if rules.tip and settings.state_branch and not connection.last_known(settings.state_branch):
+            check.check_state_branch(settings.state_branch, connection.branch)
 
 
 def start_folder(environ: Mapping[str, str]) -> Path:
@@ -207,18 +336,14 @@ def _find_repository(environ: Mapping[str, str]) -> Repository:
 
 
 def _open_store(
-    repository: Repository,
-    remote: Remote | None,
-    settings: Settings,
-    access: Access,
-    secrets: Secrets,
-    warn: Callable[[str], None],
+    connection: Connection, settings: Settings, access: Access, secrets: Secrets, warn: Callable[[str], None]
 ) -> Store:
-    branch = settings.branch or _default_branch(repository, remote, access)
+    repository = connection.repository
+    branch = connection.branch
     state_branch = settings.state_branch or branch
     upstream: Upstream = LocalUpstream(repository, branch, state_branch)
-    if remote and not access.local:
-        upstream = RemoteUpstream(remote)
+    if connection.remote:
+        upstream = RemoteUpstream(connection.remote)
     return Store(
         repository,
         upstream,
@@ -230,22 +355,6 @@ def _open_store(
         secrets=secrets,
         warn=warn,
     )
-
-
-def _has_own_credentials(repository: Repository, url: str) -> bool:
-    """Say whether git can log in by itself. The token, which may be good for issues only, is then not forced on it."""
-    return "@" in url or repository.git.attempt("config", "--get-regexp", r"^credential\..*helper$").ok
-
-
-def _default_branch(repository: Repository, remote: Remote | None, access: Access) -> str:
-    if remote:
-        default = remote.default_branch(online=access.online and not access.local)
-        if not access.local or repository.resolve(f"refs/heads/{default}"):
-            return default
-    branch = repository.current_branch()
-    if not branch:
-        raise NeedsPerson("No branch is checked out.", advice="Check one out, or set `branch` in the config.")
-    return branch
 
 
 def _person(repository: Repository) -> str:

@@ -68,4 +68,10 @@ def compile_patterns(patterns: Sequence[str], setting: str) -> PathSpec[Any]:
 @lru_cache(256)
 def _compile_cached(patterns: tuple[str, ...]) -> PathSpec[Any]:
     # Every verdict asks for the same hundred patterns, once for each component.
-    return PathSpec.from_lines("gitignore", (pattern.casefold() for pattern in patterns))
+    lines = []
+    for pattern in patterns:
+        lines.append(pattern.casefold())
+        if "[" in pattern and "\\" not in pattern:
+            # The brackets may be part of a name, as in app/[id]/page.tsx.
+            lines.append(pattern.casefold().replace("[", "\\[").replace("]", "\\]"))
+    return PathSpec.from_lines("gitignore", lines)

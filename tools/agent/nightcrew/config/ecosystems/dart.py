@@ -1,5 +1,6 @@
 """This module reads a Dart or Flutter package from its pubspec.yaml."""
 
+import glob
 from typing import Any
 
 from nightcrew.config.ecosystems.package import Folder, Package, join_commands, paths_in, table, tables
@@ -54,7 +55,8 @@ def _dependencies(folder: Folder, pubspec: dict[str, Any]) -> dict[str, Any]:
 def _has_translations(folder: Folder, pubspec: dict[str, Any]) -> bool:
     if folder.has("l10n.yaml"):
         return True
-    return bool(table(pubspec, "flutter").get("generate")) and any((folder / "lib/l10n").glob("*.arb"))
+    generates = bool(table(pubspec, "flutter").get("generate"))
+    return generates and any(folder.files.glob(f"{glob.escape(folder.to('lib/l10n').path)}/*.arb"))
 
 
 def _workspace_members(member: Folder) -> list[Folder]:
@@ -71,11 +73,10 @@ def _workspace_members(member: Folder) -> list[Folder]:
 
 def _matching_folders(workspace: Folder, pattern: object) -> list[Folder]:
     """Return the folders that one entry of a `workspace` list names, unless it leads out of the repository."""
-    root = workspace.root
     from_root = workspace.to(pattern).path
     if from_root.startswith((".", "/")):
         return []
-    return [Folder(root, path.relative_to(root).as_posix()) for path in root.glob(from_root)]
+    return [Folder(workspace.files, path) for path in workspace.files.glob(from_root)]
 
 
 def _needs_flutter(folders: list[Folder]) -> bool:
@@ -97,7 +98,7 @@ def _needs_flutter(folders: list[Folder]) -> bool:
 def _used_folders(folder: Folder, pubspec: dict[str, Any]) -> set[Folder]:
     """Return the packages in the repository that this one needs at run time."""
     dependencies = table(pubspec, "dependencies")
-    used = {Folder(folder.root, path) for path in paths_in(folder, dependencies)}
+    used = {Folder(folder.files, path) for path in paths_in(folder, dependencies)}
     if pubspec.get("resolution") == "workspace":
         used |= {member for member in _workspace_members(folder) if str(_pubspec(member).get("name")) in dependencies}
     return used

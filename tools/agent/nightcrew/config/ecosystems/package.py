@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from nightcrew.config.project_files import FilesOnDisk
 from nightcrew.model import reading
 from nightcrew.model.text import one_line
 
@@ -32,30 +33,28 @@ class Package:
 
 @dataclass(frozen=True)
 class Folder:
-    """A folder of the repository gives access to the files in it. `path` is relative to `root`."""
+    """A folder of the repository gives access to the files in it. `path` is relative to the repository's root."""
 
-    root: Path
+    files: FilesOnDisk
     path: str
-
-    def __truediv__(self, name: str) -> Path:
-        return self.root / self.path / name
 
     def has(self, *names: str) -> bool:
         """Say whether any of these files or folders is in it."""
-        return any((self / name).exists() for name in names)
+        return any(self.files.has(self.to(name).path) for name in names)
 
     def to(self, relative: object) -> "Folder":
         """Follow a relative path, as a manifest writes it, from this folder."""
         path = posixpath.join(self.path, str(relative).replace("\\", "/"))
-        return Folder(self.root, posixpath.normpath(path))
+        return Folder(self.files, posixpath.normpath(path))
 
     def upwards(self) -> list["Folder"]:
         """Return this folder and those above it, up to the repository's root."""
-        return [self, *(Folder(self.root, str(parent)) for parent in Path(self.path).parents)]
+        return [self, *(Folder(self.files, str(parent)) for parent in Path(self.path).parents)]
 
     def text(self, name: str) -> str:
         """Return a file's text, or "" if it is absent."""
-        return reading.text_of(self.to(name).path, (self / name).read_bytes()) if self.has(name) else ""
+        path = self.to(name).path
+        return reading.text_of(path, self.files.read(path))
 
     def load(self, name: str, parse: Callable[[str], Any] = tomllib.loads) -> dict[str, Any]:
         """Parse a manifest. One that is absent, empty or no table gives an empty table."""

@@ -40,6 +40,9 @@ def test_and_deploy(context: RunContext, request: TestRequest) -> TestSummary:
     warn = context.observer.warn
     revision = RevisionUnderTest.find(project, deploy=request.deploy, warn=warn)
     if not revision.off_branch:
+        collision = project.rules.collision(project.tip_name)
+        if collision:
+            raise collision
         project.sync.start_writing()
     due = _due(project, revision, request)
     summary = TestSummary(revision.head, unchanged=[name for name in request.names if name not in due])

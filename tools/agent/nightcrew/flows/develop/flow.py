@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from nightcrew.errors import Paused
+from nightcrew.errors import Interrupted, NightcrewError, Paused, RulesChanged
 from nightcrew.flows.develop.results import Results
 from nightcrew.flows.develop.scope import Scope, not_taken
 from nightcrew.flows.develop.workers import RunOptions, Workers
@@ -11,41 +11,81 @@ from nightcrew.flows.runtime import prompts, worker_dirs
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.flows.runtime.rules import policy_of
+from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.store.recovery import RecoveryRecords
 
 
 def develop(context: RunContext, scope: Scope, *, jobs: int = 1, resume: bool = False, wait: bool = False) -> Summary:
-    """Turn the tasks in the scope into checked commits, with `jobs` workers."""
-    project = context.project
-    instructions = prompts.instructions(project.root, prompts.DEVELOPMENT)
-    options = RunOptions(instructions, policy_of(project), resume=resume, wait=wait)
-    liveness = Liveness(project, context.forge_sync)
-    results = Results()
-    plan_failed = False
-    with project.shutdown.listening():
+    """Turn the tasks in the scope into checked commits, with `jobs` workers. Follow the rules when they change."""
+    development = _Development(context, scope, jobs=jobs, resume=resume, wait=wait)
+    with context.project.shutdown.listening():
+        development.work()
+        while isinstance(development.results.stop, RulesChanged):
+            development.results.clear_rules_changed()
+            try:
+                context.follow_rules()
+                development.work()
+            except (NightcrewError, Interrupted) as stop:
+                # The tasks are back in the state, and what has landed is still to be reported.
+                development.results.stopped_by(stop)
+    return development.summary()
+
+
+class _Development:
+    """This holds what a run keeps when the rules change, and the workers of the rules that it last went by."""
+
+    _schedule: Schedule
+    _workers: Workers
+
+    def __init__(self, context: RunContext, scope: Scope, *, jobs: int, resume: bool, wait: bool) -> None:
+        self.results = Results()
+        self._context = context
+        self._scope = scope
+        self._jobs = jobs
+        self._resume = resume
+        self._wait = wait
+        self._liveness = Liveness(context.project, context.forge_sync)
+        self._plan_failed = False
+
+    def work(self) -> None:
+        """Take tasks by the project's rules, until none is left or something stops the workers."""
+        context = self._context
+        project = context.project
+        results = self.results
+        instructions = prompts.instructions(project, prompts.DEVELOPMENT)
+        options = RunOptions(instructions, policy_of(project), resume=self._resume, wait=self._wait)
+        scope = self._scope.within(project)
         state = project.sync.start_writing()
         RecoveryRecords(project.repository).forget_settled(state)
-        schedule = scope.schedule(project, state, liveness)
-        workers = Workers(context, options, schedule, liveness, results)
+        self._schedule = scope.schedule(project, state, self._liveness)
+        self._workers = Workers(context, options, self._schedule, self._liveness, results)
         with context.forge_sync.updating():
             worker_dirs.salvage_all(project, context.observer.warn)
             goal = scope.unplanned_goal(state)
-            if goal:
-                plan_failed = not _plan_first(context, goal, results)
+            if goal and not self._plan_failed:
+                self._plan_failed = not _plan_first(context, goal, results)
 
             # A planner that is paused need not keep the coding agents from their tasks.
             if results.stop is None or isinstance(results.stop, Paused):
-                workers.work(min(jobs, project.settings.limits.max_iterations))
+                self._workers.work(min(self._jobs, project.settings.limits.max_iterations))
 
-    tip = project.store.last_known_tip()
-    state = project.store.state(tip)
-    outcomes = _last_outcomes(results.outcomes, state)
-    schedule = replace(schedule, claimant=liveness.claimant(state, project.settings.limits.stale_after))
-    waiting = not_taken(schedule, state, {outcome.ref for outcome in outcomes})
-    waiting = _with_stalls(waiting, workers.picker.stall_obstacles(state, tip.code))
-    return Summary(outcomes, waiting, results.stop, workers.picker.limit_reached, plan_failed)
+    def summary(self) -> Summary:
+        """Return what the run did, and what it left."""
+        project = self._context.project
+        picker = self._workers.picker
+        tip = project.store.last_known_tip()
+        state = project.store.state(tip)
+        outcomes = _last_outcomes(self.results.outcomes, state)
+        # A task that was put back when its component went is reported as stranded.
+        names = project.components.names
+        outcomes = [outcome for outcome in outcomes if outcome.landed or outcome.ref.component in names]
+        claimant = self._liveness.claimant(state, project.settings.limits.stale_after)
+        schedule = replace(self._schedule, claimant=claimant)
+        waiting = not_taken(project, schedule, state, {outcome.ref for outcome in outcomes})
+        waiting = _with_stalls(waiting, picker.stall_obstacles(state, tip.code))
+        return Summary(outcomes, waiting, self.results.stop, picker.limit_reached, self._plan_failed)
 
 
 def _plan_first(context: RunContext, goal: TaskRef, results: Results) -> bool:

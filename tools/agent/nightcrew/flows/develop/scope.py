@@ -1,5 +1,6 @@
 """The scope is what a run is asked to take. This module also tells what a run would do, without doing it."""
 
+import shlex
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -9,7 +10,7 @@ from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.model import goals
 from nightcrew.model.schedule import Schedule
 from nightcrew.model.state import State
-from nightcrew.model.task import TaskRef
+from nightcrew.model.task import CLOSED, TaskRef
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,13 @@ class Scope:
     names: list[str]
     task: str | None = None
     goal: str | None = None
+    takes_all: bool = False
+    """No component was named, so one that the config gains during the run is taken too."""
+
+    def within(self, project: Project) -> "Scope":
+        """Return this scope for a project whose components may have changed."""
+        names = [name for name in project.components.names if self.takes_all or name in self.names]
+        return replace(self, names=names)
 
     def schedule(self, project: Project, state: State, liveness: Liveness) -> Schedule:
         """Return the schedule of a run with this scope."""
@@ -55,10 +63,29 @@ def preview(
     """Return the tasks that a run would take, in order, and the open ones that it would leave."""
     schedule = scope.schedule(project, state, liveness or Liveness(project))
     taken = list(islice(schedule.order(state), project.settings.limits.max_iterations))
-    return [Waiting(ref, state[ref], "") for ref in taken], not_taken(schedule, state, set(taken))
+    return [Waiting(ref, state[ref], "") for ref in taken], not_taken(project, schedule, state, set(taken))
 
 
-def not_taken(schedule: Schedule, state: State, taken: set[TaskRef]) -> list[Waiting]:
-    """Return the other open tasks in the schedule's scope, each with what keeps it."""
+def not_taken(project: Project, schedule: Schedule, state: State, taken: set[TaskRef]) -> list[Waiting]:
+    """Return the stranded tasks, and the other open ones in the schedule's scope, each with what keeps it."""
     left = schedule.scope(state) - taken
-    return [Waiting(ref, task, schedule.obstacle(state, ref)) for ref, task in state.tasks() if ref in left]
+    waiting = stranded(project, state)
+    for ref, task in state.tasks():
+        if ref in left and ref.component in project.components.names:
+            waiting.append(Waiting(ref, task, schedule.obstacle(state, ref)))
+    return waiting
+
+
+def stranded(project: Project, state: State) -> list[Waiting]:
+    """Return the open tasks whose component was renamed or removed in the config. No run can take them."""
+    names = project.components.names
+    # After a rename, the new name is mostly the only one that has no tasks yet.
+    unused = [name for name in names if name not in state.components or not state.components[name].tasks]
+    candidates = unused or names
+    new = candidates[0] if len(candidates) == 1 else "COMPONENT"
+    waiting = []
+    for ref, task in state.tasks(lambda task: task.status not in CLOSED):
+        if ref.component not in names:
+            remedy = f"`nightcrew task move {shlex.quote(ref.component)} {new}`"
+            waiting.append(Waiting(ref, task, f"the config has no component {ref.component}: {remedy}", remedy))
+    return waiting

@@ -40,12 +40,17 @@ class PlanSummary:
 
 def plan(context: RunContext, names: list[str], *, force: bool) -> PlanSummary:
     """Turn the backlogs and the issues of these components into tasks."""
+    return context.following_rules(lambda: _plan(context, names, force=force))
+
+
+def _plan(context: RunContext, names: list[str], *, force: bool) -> PlanSummary:
     project = context.project
-    instructions = prompts.instructions(project.root, prompts.PLANNING)
-    all_inputs = [read_inputs(project.root, project.components[name], instructions) for name in names]
+    instructions = prompts.instructions(project, prompts.PLANNING)
+    all_inputs = [read_inputs(project.root, project.components.named(name), instructions) for name in names]
     caller = AgentCaller(project, context.observer.warn)
     summary = PlanSummary()
     project.sync.start_writing()
+    project.require_rules_of(project.store.last_known_tip().code)
     try:
         with project.shutdown.listening(), context.forge_sync.updating(), start_worker(context) as worker:
             issues = context.forge_sync.ask(OpenIssues.on, "Issues are left for the next plan") or OpenIssues()
@@ -67,7 +72,7 @@ def plan(context: RunContext, names: list[str], *, force: bool) -> PlanSummary:
 def plan_goal(context: RunContext, goal: TaskRef) -> PlanSummary:
     """Turn a goal into tasks."""
     project = context.project
-    instructions = prompts.instructions(project.root, prompts.PLANNING)
+    instructions = prompts.instructions(project, prompts.PLANNING)
     inputs = PlanInputs(project.components.named(goal.component), instructions, files={}, goal=goal)
     caller = AgentCaller(project, context.observer.warn)
     try:

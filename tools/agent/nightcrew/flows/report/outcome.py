@@ -46,6 +46,8 @@ class Waiting:
     task: Task
     obstacle: str
     """This is empty for a task that is ready."""
+    move_command: str = ""
+    """This command moves the task, if the config no longer has its component."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,19 @@
 """A command that runs agents or gates hands its flow a context."""
 
 import os
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import TypeVar
 
+from nightcrew.errors import RulesChanged
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.forge_sync import ForgeSync
 from nightcrew.flows.report.notify import Notifier
 from nightcrew.flows.report.progress import Observer
 from nightcrew.flows.runtime.clock import RunClock
+from nightcrew.model.text import listed
+
+T = TypeVar("T")
 
 
 class RunContext:
@@ -17,9 +23,33 @@ class RunContext:
     """
 
     def __init__(self, project: Project, observer: Observer) -> None:
-        self.project = project
         self.clock = RunClock(project)
         self.observer = observer
         self.logs = project.work_dir / "logs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.getpid()}"
-        self.notifier = Notifier(project, observer.warn)
-        self.forge_sync = ForgeSync(project, observer.warn)
+        self._use(project)
+        if project.note_on_edited_rules:
+            observer.info(project.note_on_edited_rules)
+
+    def follow_rules(self) -> None:
+        """Go on by the rules at the tip, which have changed. All that was made from the old project is out of date."""
+        old = self.project
+        self._use(old.reopen())
+        rules = self.project.rules
+        changed = [path for path, content in rules.at_tip.items() if content != old.rules.at_tip[path]]
+        if changed:
+            self.observer.info(f"{listed(changed)} changed on {old.tip_name}. Going on by the new rules.")
+        if rules.edited and rules.edited != old.rules.edited:
+            self.observer.info(self.project.note_on_edited_rules)
+
+    def following_rules(self, work: Callable[[], T]) -> T:
+        """Do some work, and do it again by the new rules whenever it raises `RulesChanged`."""
+        while True:
+            try:
+                return work()
+            except RulesChanged:
+                self.follow_rules()
+
+    def _use(self, project: Project) -> None:
+        self.project = project
+        self.notifier = Notifier(project, self.observer.warn)
+        self.forge_sync = ForgeSync(project, self.observer.warn)

@@ -1,7 +1,5 @@
 """A prompt is the user's standing instructions, followed by a brief that nightcrew writes for each agent run."""
 
-from pathlib import Path
-
 from nightcrew import templates
 from nightcrew.flows.project import Project
 from nightcrew.model import layout, reading
@@ -22,10 +20,10 @@ _FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "on
 _ANSWER_KEYS = [*Task.model_fields, *Result.model_fields]
 
 
-def instructions(root: Path, name: str) -> str:
+def instructions(project: Project, name: str) -> str:
     """Return the user's own instructions of this name, or else the packaged ones."""
     path = f"{layout.PROMPTS}/{name}"
-    text = reading.text_of(path, (root / path).read_bytes()) if (root / path).is_file() else ""
+    text = reading.text_of(path, project.rules.content(path))
     if len(text.encode()) > _LONGEST_INSTRUCTIONS:
         problem = f"it is over {_LONGEST_INSTRUCTIONS:,} bytes, and is sent each time."
         raise reading.BadFile(path, problem, advice="Shorten it.")

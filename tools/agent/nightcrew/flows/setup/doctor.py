@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from nightcrew.agents.key_check import check_key
 from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.config.copies import variable_for
+from nightcrew.config.project_files import ProjectFiles
 from nightcrew.errors import NightcrewError
 from nightcrew.flows.project import Project, start_folder
 from nightcrew.flows.runtime import prompts
@@ -20,11 +21,12 @@ from nightcrew.flows.runtime.worker import start_worker
 from nightcrew.flows.setup import checks
 from nightcrew.flows.setup.checks import Finding
 from nightcrew.judge.gates import GateRun
-from nightcrew.model import layout
+from nightcrew.model import branch_names, layout
 from nightcrew.model.component import Component
 from nightcrew.model.task import CLOSED
 from nightcrew.model.text import counted, listed, tail
-from nightcrew.store.store import PROTECTED
+from nightcrew.store.kept_work import KeptWork
+from nightcrew.store.store import PROTECTED, Store
 from nightcrew.system.git.program import Git
 
 _OLDEST_GIT = (2, 30)
@@ -50,6 +52,7 @@ def examine(
     except NightcrewError:
         # That has just been reported, and every later check would only repeat it.
         return
+    yield from _named("branches", _check_branch_names(project))
     yield from _named("task lists", _check_task_lists(project))
     # Two models of one CLI that is missing are one problem.
     yield from dict.fromkeys(_check_agents(project))
@@ -82,10 +85,13 @@ def _check_git(environ: Mapping[str, str]) -> Iterator[Finding]:
 def _check_config(project: Project) -> Iterator[Finding]:
     # Each of these raises if what it reads is invalid.
     policy_of(project)
-    prompts.instructions(project.root, prompts.PLANNING)
-    prompts.instructions(project.root, prompts.DEVELOPMENT)
+    prompts.instructions(project, prompts.PLANNING)
+    prompts.instructions(project, prompts.DEVELOPMENT)
 
-    missing = [component for component in project.components if not (project.root / component.path).is_dir()]
+    if project.note_on_edited_rules:
+        yield Finding("ok", project.note_on_edited_rules)
+    files = ProjectFiles(project.repository, project.rules.base, project.rules.tip)
+    missing = [component for component in project.components if not files.has_folder(component.path)]
     for component in missing:
         problem = f"{component.name}: there is no folder {component.path}"
         yield Finding("failed", problem, f"Correct its path in {layout.CONFIG}.")
@@ -116,11 +122,39 @@ def _check_push_rights(project: Project) -> Iterator[Finding]:
         yield Finding("ok", f"{remote.name} lets you push; work lands on {store.branch}")
 
 
+def _check_branch_names(project: Project) -> Iterator[Finding]:
+    """Find the branches that are in the way of nightcrew's own, since git cannot have both `a` and `a/b`."""
+    store = project.store
+    try:
+        blocking = KeptWork(store).blocking_branches()
+        in_the_way_of_state = _in_the_way_of_state_branch(store)
+    except NightcrewError as error:
+        _log.debug("The check of the push rights has reported this: %s", error)
+        return
+    if blocking:
+        problem = f"the branch {listed(blocking)} is in the way of {layout.WORK_BRANCHES}/..., where work is kept"
+        yield Finding("warning", problem, "Rename or delete it. Until then, runs keep work under another name.")
+    if in_the_way_of_state:
+        problem = f"the branch {listed(in_the_way_of_state)} is in the way of the state branch, {store.state_branch}"
+        yield Finding("failed", problem, f"Rename or delete it, or choose another `state_branch` in {layout.CONFIG}.")
+
+
+def _in_the_way_of_state_branch(store: Store) -> list[str]:
+    """Return the branches that keep the state branch from being made where the tip is."""
+    if store.last_known_tip().state:
+        return []
+    if store.upstream.remote:
+        branches = [name for _, name in store.upstream.remote.branches("")]
+    else:
+        branches = store.repository.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").text.split()
+    return branch_names.in_the_way(store.state_branch, branches)
+
+
 def _check_task_lists(project: Project) -> Iterator[Finding]:
     state = project.sync.view()
     for name, component in state.components.items():
         if component.tasks and name not in project.components.names:
-            fix = f"Add [components.{name}] to {layout.CONFIG}, or move the tasks."
+            fix = f"Add [components.{name}] to {layout.CONFIG}, or run `nightcrew task move {name} COMPONENT`."
             yield Finding("warning", f"{layout.task_list(name)} belongs to no component", fix)
     yield Finding("ok", counted(len(list(state.tasks())), "task"))
 

@@ -77,20 +77,26 @@ def approve(context: RunContext, name: str) -> Approval:
 
     No claim is needed: nothing is written before the landing, which checks that the task is as it was.
     """
+    state = context.project.sync.start_writing()
+    ref = state.find(name)
+    approved = _approvable(state, ref)
+    return context.following_rules(lambda: _approve(context, ref, approved))
+
+
+def _approve(context: RunContext, ref: TaskRef, approved: Task) -> Approval:
+    """Judge and land by the project's rules, or raise `RulesChanged` if they are no longer the tip's."""
     project = context.project
     store = project.store
     policy = policy_of(project)
-    project.sync.start_writing()
-    tip = store.latest_tip()
-    state = store.state(tip)
-    ref = state.find(name)
-    task = _approvable(state, ref)
+    tip = store.tip_or_cached()
+    task = _with_same_work(store.state(tip), ref, approved)
     work = _kept_work(project, ref, task) if task.kept_branch else Work.empty(tip.code)
     with project.shutdown.listening(), context.forge_sync.updating(), start_worker(context) as worker:
         worker.progress.begin_task(ref, task.title)
         checkout = worker.judge_checkout(context.clock)
         judge = Judge(store, project.components, policy, Baseline(project.repository), checkout)
         while True:
+            project.require_rules_of(tip.code)
             try:
                 return _judge_and_land(project, judge, worker.progress, ref, task, rebase(store, work, tip.code))
             except JudgeAgain as again:
@@ -119,6 +125,7 @@ def _judge_and_land(
         proposed = proposal(store, ref, task, verdict)
 
     def land(transaction: Transaction) -> Task:
+        project.require_rules_of(transaction.tip.code)
         state = transaction.state
         _with_same_work(state, ref, task)
         if proposed:

@@ -27,12 +27,18 @@ class Verified:
 
 def verify(context: RunContext, name: str) -> Verified:
     """Complete a task if its gates pass. They run on the tip, since "completed" speaks of the branch."""
+    return context.following_rules(lambda: _verify(context, name))
+
+
+def _verify(context: RunContext, name: str) -> Verified:
+    """Verify by the project's rules, or raise `RulesChanged` if they are no longer the tip's."""
     project = context.project
     store = project.store
     state = project.sync.start_writing()
     ref = state.find(name)
     task = _verifiable(state, ref)
     commit = store.last_known_tip().code
+    project.require_rules_of(commit)
     if _checkout_has_other_code(project, commit):
         context.observer.warn(f"Your checkout has changes that {store.branch} lacks. They are not checked.")
     with project.shutdown.listening(), context.forge_sync.updating(), start_worker(context) as worker:
@@ -44,6 +50,7 @@ def verify(context: RunContext, name: str) -> Verified:
         evidence = _evidence(commit, gate_runs)
 
         def decide(transaction: Transaction) -> Task:
+            project.require_rules_of(transaction.tip.code)
             state = transaction.state
             if _verifiable(state, ref).verify != task.verify:
                 raise NeedsPerson(f"The `verify` of {ref} was changed meanwhile.", advice="Run this again.")
