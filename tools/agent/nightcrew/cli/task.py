@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import click
 
-from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_review
+from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_move, task_review
 from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.flows.project import Access
@@ -189,6 +189,7 @@ command.add_command(task_changes.edit)
 command.add_command(task_changes.status)
 command.add_command(task_changes.verify)
 command.add_command(task_changes.retry)
+command.add_command(task_move.move)
 command.add_command(task_review.review)
 command.add_command(task_review.approve)
 command.add_command(task_review.reject)
