@@ -20,7 +20,8 @@ class Connection:
     url: str
     forge: Address | None
     branch: str
-    is_branch_configured: bool
+    configured: dict[str, str]
+    """These are the checkout's settings `remote` and `branch`. Each is empty if it is not set."""
 
     @property
     def tip_name(self) -> str:
@@ -42,7 +43,8 @@ def connect(repository: Repository, environ: Mapping[str, str], *, local: bool, 
         repository = replace(repository, git=repository.git.but(cwd=None, **forge.git_variables(environ)))
         remote = replace(remote, repository=repository)
     branch = configured_branch or _default_branch(repository, remote, local=local, online=online)
-    return Connection(repository, None if local else remote, url, forge, branch, bool(configured_branch))
+    configured = {"remote": remote_name, "branch": configured_branch}
+    return Connection(repository, None if local else remote, url, forge, branch, configured)
 
 
 def _has_own_credentials(repository: Repository, url: str) -> bool:

@@ -41,6 +41,7 @@ from nightcrew.store.user_checkout import UserCheckout
 from nightcrew.store.write_lock import WriteLock
 from nightcrew.system.git import own_git_dir
 from nightcrew.system.git.checkout_files import CheckoutSource
+from nightcrew.system.git.remote import Remote
 from nightcrew.system.git.repository import NotARepository, Repository
 from nightcrew.system.git.work_tree_git import WorkTreeGit
 from nightcrew.system.process.sandbox import GIT_DIR, Sandbox
@@ -305,12 +306,13 @@ class _Opener:
 
     def _settings_from(self, content: bytes) -> Settings:
         root = self.connection.repository.root
-        return settings_from(content, root, self.environ, self.flags, workspace.defaults_file())
+        settings = settings_from(content, root, self.environ, self.flags, workspace.defaults_file())
+        return settings.model_copy(update=self.connection.configured)
 
     def _check_branches(self, rules: RuleFiles, settings: Settings) -> None:
         connection = self.connection
         check = BranchCheck(connection.repository, connection.remote, online=self.access.online)
-        if rules.tip is None and connection.is_branch_configured:
+        if rules.tip is None and settings.branch:
             check.check_branch(connection.branch, self.warn)
         if rules.tip and settings.state_branch and not connection.last_known(settings.state_branch):
             check.check_state_branch(settings.state_branch, connection.branch)
