@@ -44,6 +44,7 @@ def of_new_commits(repo, start, placeholder):
     return set(repo.published("log", f"--format={placeholder}", "--all", f"^{start}").splitlines()) - {""}
 
 
+@pytest.mark.slow
 def test_landed_and_kept_work_is_signed_with_the_persons_settings(repo, ssh_key):
     repo.add_tasks("Good", "Bad")
     repo.agent(f'if [ "$NIGHTCREW_TASK" = web-1 ]; then {HONEST}; else {BUGGY}; fi')
@@ -78,6 +79,7 @@ def test_a_key_from_a_secret_signs_and_reaches_no_agent_or_gate(repo, ssh_key):
     assert "PRIVATE" not in repo.noted("seen")
 
 
+@pytest.mark.slow
 def test_a_gpg_key_from_a_secret_signs_in_its_owners_name(repo, gpg_key):
     start = repo.tip
 
@@ -97,6 +99,7 @@ def test_a_key_that_does_not_work_stops_the_run_before_any_agent(repo, key):
     assert repo.runs == []
 
 
+@pytest.mark.slow
 def test_the_prefix_starts_every_subject_that_nightcrew_words(repo):
     repo.add_tasks("Good", "Bad")
     repo.agent(f'if [ "$NIGHTCREW_TASK" = web-1 ]; then {HONEST}; else {BUGGY}; fi')

@@ -111,6 +111,7 @@ def test_a_local_branch_stays_while_it_is_rebased(local_repo):
     assert repo.tip == tip
 
 
+@pytest.mark.slow
 def test_a_local_landing_waits_for_a_merge_at_no_cost(local_repo):
     repo = local_repo
     repo.add_tasks("Task")

@@ -15,9 +15,11 @@ from support.repo import STATE_BRANCH
 REF = TaskRef("web", "web-1")
 NOTES = "ai_docs/agent/web/progress.md"
 GREPS_CONTENT = "while read old new ref; do ! git grep -q FORBIDDEN $new 2> /dev/null || { echo no; exit 1; }; done"
+# Like many real hooks, these two see nothing on a new branch.
+GREPS_DIFF = "while read old new ref; do ! git diff $old $new 2> /dev/null | grep -q FORBIDDEN || exit 1; done"
 WANTS_A_TYPE = """
     while read old new ref; do
-        if git log --format=%s $new --not --all 2> /dev/null | grep -qv '^[a-z]*: '; then echo no; exit 1; fi
+        if git log --format=%s $old..$new 2> /dev/null | grep -qv '^[a-z]*: '; then echo no; exit 1; fi
     done
 """
 either_layout = pytest.mark.parametrize("state_branch", ["main", STATE_BRANCH])
@@ -133,6 +135,18 @@ def test_a_refusal_for_content_is_told_whatever_its_words(repo, state_branch):
         land(open_store(repo, state_branch), b"FORBIDDEN")
 
     assert branches(repo) == ["main"]
+
+
+def test_a_hook_that_greps_the_diff_is_told_beside_a_state_branch(repo):
+    repo.hook("pre-receive", GREPS_DIFF)
+    with pytest.raises(ContentRefused):
+        land(open_store(repo, STATE_BRANCH), b"FORBIDDEN")
+
+
+def test_a_hook_that_guards_the_content_of_one_branch_is_told_by_the_file_it_names(repo):
+    repo.hook("pre-receive", "if grep -q refs/heads/main; then echo web/new.txt:1: not allowed; exit 1; fi")
+    with pytest.raises(ContentRefused):
+        land(open_store(repo, STATE_BRANCH))
 
 
 @either_layout

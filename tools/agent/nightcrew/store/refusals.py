@@ -6,6 +6,7 @@ A hook may say anything, so harmless pushes decide wherever they can. The remote
 import logging
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from nightcrew.config.settings import CommitSettings
 from nightcrew.errors import NightcrewError
@@ -25,8 +26,9 @@ _ABOUT_CONTENT = re.compile(
 )
 _ABOUT_SIGN_OFF = re.compile(r"sign(?:ed)?[- ]?off(?:-by)?|\bDCO\b|certificate of origin", re.I)
 _ABOUT_SIGNATURE = re.compile(r"signature|\b(?:un)?signed\b|\bsigning\b|\bgpg|unverified", re.I)
-_ABOUT_MESSAGE = re.compile(r"conventional|commitlint|commit[- ](?:message|msg|title)|\bsubject", re.I)
+_ABOUT_MESSAGE = re.compile(r"conventional|commitlint|commit[- ](?:message|msg|title)|\bsubjects?\b(?! to)", re.I)
 _ABOUT_AUTHOR = re.compile(r"\b(?:author|committer)\b|e-?mail", re.I)
+_ABOUT_BRANCH = re.compile(r"protected|pull request", re.I)
 _PROBE_SUBJECT = "check that the remote takes a push"
 
 _log = logging.getLogger(__name__)
@@ -53,9 +55,17 @@ def with_advice(refusal: Refused, rules: CommitSettings, *, is_about_message: bo
         advice.append("For a rule on authors, set bot_name and bot_email.")
     if not advice:
         advice = [PROTECTED, "For a rule on commits, see sign, sign_off and state_prefix under [commits]."]
-    elif re.search("protected|pull request", words, re.I):
+    elif _ABOUT_BRANCH.search(words):
         advice.append(PROTECTED)
     return Refused(refusal.problem, words=words, advice=" ".join(advice))
+
+
+class _Step(Enum):
+    """These are the pushes of a probe, in their order."""
+
+    EMPTY_COMMIT = auto()
+    MESSAGE = auto()
+    FILES = auto()
 
 
 @dataclass(frozen=True)
@@ -80,7 +90,7 @@ class RefusedWork:
                 return None
         except Refused:
             return self._for_all_work()
-        if self._has_default_prefix and (_ABOUT_MESSAGE.search(self.refusal.words) or self._refuses_message()):
+        if _ABOUT_MESSAGE.search(self.refusal.words) or self._probe(with_files=False) is _Step.MESSAGE:
             return self._for_message()
         return self._for_content()
 
@@ -89,18 +99,19 @@ class RefusedWork:
         if self._sounds_like_content:
             # What the remote takes for a secret is not offered to it again.
             return self._for_content()
-        if not self._takes(self._message_alone()):
-            return self._after_message_was_refused()
-        files = self.remote.repository.edits(self._parent, self.commit)
-        if self._takes(self.committer.own_commit(self._parent, files, _PROBE_SUBJECT)):
-            return self._for_all_work()
-        return self._for_content()
+        refused_step = self._probe(with_files=True)
+        if refused_step is _Step.MESSAGE:
+            return self._for_message()
+        if refused_step is _Step.FILES or self._names_a_changed_file():
+            return self._for_content()
+        return self._for_all_work()
 
     def on_work_branch(self) -> Refused:
         """Explain the refusal of a new branch for kept work or for a pull request."""
-        if self._takes(self._message_alone()):
-            return self._for_content()
-        return self._after_message_was_refused()
+        refused_step = self._probe(with_files=False)
+        if refused_step is _Step.MESSAGE:
+            return self._for_message()
+        return self._for_all_work() if refused_step else self._for_content()
 
     @property
     def _parent(self) -> str:
@@ -127,39 +138,60 @@ class RefusedWork:
         problem = f"{self.refusal.problem} It refuses the commit's message, which is commit_subject and summary."
         return ContentRefused(problem, words=self.refusal.words)
 
-    def _after_message_was_refused(self) -> Refused:
-        return self._for_message() if self._takes(self._empty_commit()) else self._for_all_work()
-
-    def _refuses_message(self) -> bool:
-        return not self._takes(self._message_alone()) and self._takes(self._empty_commit())
+    def _names_a_changed_file(self) -> bool:
+        """Say whether the remote names a file of the work, as a hook does that guards the content of one branch."""
+        words = {word.strip("'\"`,.:()").partition(":")[0] for word in self.refusal.words.split()}
+        paths = self.remote.repository.edits(self._parent, self.commit)
+        # The name of a file such as `main` could be any word.
+        return any(path in words for path in paths if "." in path or "/" in path)
 
     def _empty_commit(self) -> str:
         return self.committer.own_commit(self._parent, {}, _PROBE_SUBJECT)
 
-    def _message_alone(self) -> str:
-        """Write a commit that has the work's message and none of its changes."""
-        subject, _, body = self.remote.repository.message(self.commit).partition("\n\n")
-        lines = [line for line in body.splitlines() if not line.startswith("Signed-off-by: ")]
-        return self.committer.commit(self._parent, {}, "\n".join([subject, "", SKIP_CI, "", *lines]))
+    def _probe(self, *, with_files: bool) -> _Step | None:
+        """Push the work to a throwaway branch in steps, and return the first that is refused, if any is.
 
-    def _takes(self, commit: str) -> bool:
-        """Say whether the remote takes a commit on a throwaway branch, which is deleted at once."""
+        An empty commit makes the branch, since many hooks look only at the difference from a branch's old tip.
+        """
+        commits = self._probe_commits(with_files=with_files)
         existing = [name for _, name in self.remote.branches(branch_names.COMMON_START)]
-        branch = branch_names.free_work_branch("probe", commit, existing)
+        branch = branch_names.free_work_branch("probe", commits[_Step.EMPTY_COMMIT], existing)
         if branch is None:
-            return False
+            return _Step.EMPTY_COMMIT
+        tip = None
         try:
-            is_taken = self._push(Move(branch, None, commit))
-        except Refused as error:
-            _log.debug("The probe was refused: %s", error)
-            return False
+            for step, commit in commits.items():
+                try:
+                    is_taken = self._push(Move(branch, tip, commit))
+                except Refused as error:
+                    _log.debug("The probe was refused: %s", error)
+                    return step
+                if not is_taken:
+                    raise Unreachable(self.refusal.problem, advice="It then stopped answering. Try again later.")
+                tip = commit
+        finally:
+            if tip:
+                self._delete(branch, tip)
+        return None
+
+    def _probe_commits(self, *, with_files: bool) -> dict[_Step, str]:
+        """Write one commit for each step of a probe, each on top of the one before."""
+        repository = self.remote.repository
+        commits = {_Step.EMPTY_COMMIT: self._empty_commit()}
+        subject, _, body = repository.message(self.commit).partition("\n\n")
+        lines = [line for line in body.splitlines() if not line.startswith("Signed-off-by: ")]
+        message = "\n".join([subject, "", SKIP_CI, "", *lines])
+        commits[_Step.MESSAGE] = self.committer.commit(commits[_Step.EMPTY_COMMIT], {}, message)
+        if with_files:
+            files = repository.edits(self._parent, self.commit)
+            commits[_Step.FILES] = self.committer.own_commit(commits[_Step.MESSAGE], files, _PROBE_SUBJECT)
+        return commits
+
+    def _delete(self, branch: str, tip: str) -> None:
         try:
-            self.remote.push([Move(branch, commit, "")])
+            self.remote.push([Move(branch, tip, "")])
         except NightcrewError as error:
             _log.debug("%s is left on the remote: %s", branch, error)
-        if not is_taken:
-            raise Unreachable(self.refusal.problem, advice="It then stopped answering. Try again later.")
-        return True
 
     def _push(self, move: Move) -> bool:
         with self.remote.repository.handed_over([move.new], known=[self._parent]):

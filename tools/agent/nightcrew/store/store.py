@@ -25,7 +25,6 @@ from nightcrew.model.work import Work
 from nightcrew.store.checkout_updater import CheckoutUpdater
 from nightcrew.store.committer import Committer
 from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies
-from nightcrew.store.refusals import PROTECTED as PROTECTED
 from nightcrew.store.refusals import RefusedWork, with_advice
 from nightcrew.store.upstream import Upstream
 from nightcrew.store.write_lock import WriteLock

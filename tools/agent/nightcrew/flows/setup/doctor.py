@@ -26,7 +26,8 @@ from nightcrew.model.component import Component
 from nightcrew.model.task import CLOSED
 from nightcrew.model.text import counted, listed, tail
 from nightcrew.store.kept_work import KeptWork
-from nightcrew.store.store import PROTECTED, Store
+from nightcrew.store.refusals import PROTECTED
+from nightcrew.store.store import Store
 from nightcrew.system.git.program import Git
 
 _OLDEST_GIT = (2, 30)
