@@ -74,10 +74,13 @@ def test_a_short_rate_limit_is_waited_out(repo, github, status):
 
 def test_a_long_rate_limit_is_left_to_the_next_run(repo, github):
     spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": int(time.time()) + 3000}
+    # A run may update the forge between tasks, and again at its end.
+    github.fail_once("POST", "/issues", 403, spent)
     github.fail_once("POST", "/issues", 403, spent)
     assert "rate limit lasts another" in run_out_of_attempts(repo).stderr
     assert github.items == []
 
+    github.faults.clear()
     repo("run")
     assert len(github.items) == 1
 

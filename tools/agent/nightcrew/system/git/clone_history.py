@@ -51,10 +51,7 @@ class CloneHistory:
         head = self._head()
         commits = {f"stash@{{{number}}}": commit for number, commit in enumerate(self._stashes())}
         for ref, commit in self._branches().items():
-            if (
-                commit not in (base, head)
-                and not self._git.attempt("merge-base", "--is-ancestor", commit, head or base).ok
-            ):
+            if commit not in (base, head) and not self._is_ancestor(commit, head or base):
                 commits[f"the branch {self._name_at_retry(ref, base).removeprefix('refs/heads/')}"] = commit
         return {name: self._changed_by(commit, base) for name, commit in list(commits.items())[:_MOST_REFS]}
 
