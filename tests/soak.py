@@ -1,4 +1,4 @@
-"""`make soak`: many runners over many tasks, with random kills, freezes and failed pushes."""
+"""`make soak`: many runners over many tasks, with random kills, freezes and failed pushes, and a person at work."""
 
 import argparse
 import random
@@ -7,19 +7,35 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 
-from support.audit import audit
-from support.repo import HONEST, NIGHTCREW, monorepo
+from support.audit import PERSON, audit
+from support.person import Person
+from support.repo import CONFIG, NIGHTCREW, monorepo
 
-STALE_AFTER = 40
 MAX_RETRIES = 6
 AGENT_RUNS_FOR_EACH_TASK = 3
+SPARE_AGENT_RUNS = 30
+DEPENDANT_EVERY = 4
 # Of each pair of tasks, either passes alone, and the two fail together.
 PAIR_EVERY = 40
 # Each second, one runner is killed or frozen with these chances.
 CHANCE_OF_KILL = 0.12
 CHANCE_OF_FREEZE = 0.05
+LONG_FREEZE_IN_LEASES = 1.4
+
+# The agent says which wording it was given, and no two of its runs write the same. It leaves a sloppy file and a note
+# unless the config forbids them, so work that is under way when the person tightens the config breaks the new rules.
+AGENT = f"""
+    grep -o "Task $NIGHTCREW_TASK wording [0-9]*" "$PROMPT" | sort | tail -1 > "web/$NIGHTCREW_TASK.txt"
+    echo "Written by process $$." >> "web/$NIGHTCREW_TASK.txt"
+    mkdir -p web/notes
+    rm -f "web/$NIGHTCREW_TASK.sloppy" "web/notes/$NIGHTCREW_TASK.md"
+    grep -q sloppy {CONFIG} || echo "$NIGHTCREW_TASK" > "web/$NIGHTCREW_TASK.sloppy"
+    grep -q web/notes {CONFIG} || echo "A note on $NIGHTCREW_TASK" > "web/notes/$NIGHTCREW_TASK.md"
+    sleep 1
+"""
 
 # One push in ten never arrives, and one in ten arrives with its reply lost.
 UNRELIABLE_GIT = """
@@ -42,6 +58,8 @@ class Runner:
 
     def __init__(self, clone):
         self.clone = clone
+        # The remote's reflog then says which runner pushed.
+        clone.env["GIT_COMMITTER_NAME"] = clone.root.name
         self.process = None
         self.frozen_until = 0
 
@@ -81,51 +99,73 @@ class Runner:
         self.frozen_until = 0
 
 
+def planned_tasks(count, paired):
+    """Return the tasks, of which some build on an earlier one. The last is the person's until she hands it over."""
+    tasks = []
+    for number in range(1, count + 1):
+        task = {"id": f"web-{number}", "title": f"Task web-{number} wording 1"}
+        prerequisite = f"web-{number - 3}"
+        if number > 3 and number % DEPENDANT_EVERY == 0 and prerequisite not in paired:
+            task["dependencies"] = [prerequisite]
+        tasks.append(task)
+    tasks[-1]["assignee"] = PERSON
+    return tasks
+
+
 def prepare(folder, options, pairs):
     """Create the repository, with a gate that fails when both tasks of a pair are there."""
     repo = monorepo(folder)
-    gate = " && ".join(f"! test -f {left}.txt -a -f {right}.txt" for left, right in pairs) or "true"
+    gate = " && ".join(["true", *(f"! test -f {left}.txt -a -f {right}.txt" for left, right in pairs)])
     limits = {
         "max_runners": options.runners,
         "max_iterations": options.tasks,
         "max_retries": MAX_RETRIES,
-        "max_agent_runs_per_day": options.tasks * AGENT_RUNS_FOR_EACH_TASK,
-        "stale_after": f"{STALE_AFTER}s",
+        "max_agent_runs_per_day": agent_run_cap(options),
+        "stale_after": f"{options.stale_after}s",
     }
-    repo.configure(web={"test": gate}, limits=limits)
-    repo.agent(f"{HONEST}; sleep 1")
-    repo.add_tasks(*(f"Task {number}" for number in range(1, options.tasks + 1)))
-    repo.shim_git(UNRELIABLE_GIT.format(out=repo.out))
+    repo.configure(web={"test": gate}, limits=limits, protect=[])
+    repo.git("commit", "-qam", "Set the limits")
+    repo.agent(AGENT)
+    repo.add_tasks(*planned_tasks(options.tasks, set(chain(*pairs))))
     return repo
 
 
+def agent_run_cap(options):
+    return options.tasks * AGENT_RUNS_FOR_EACH_TASK + SPARE_AGENT_RUNS
+
+
 def is_finished(repo):
-    return all(task.get("status") in ("completed", "failed") for task in repo.tasks().values())
+    """Say whether each task has failed, or is completed with its work on the branch."""
+    names = {Path(path).name for path in repo.files()}
+    for task_id, task in repo.tasks().items():
+        has_landed = task.get("status") == "completed" and f"{task_id}.txt" in names
+        if not has_landed and task.get("status") != "failed":
+            return False
+    return True
 
 
-def disturb(runner, chance, counts):
+def disturb(runner, chance, counts, stale_after):
     """Kill or freeze the runner, or most often leave it alone."""
     roll = chance.random()
     if roll < CHANCE_OF_KILL:
         runner.kill()
         counts["kills"] += 1
     elif roll < CHANCE_OF_KILL + CHANCE_OF_FREEZE and not runner.frozen_until:
-        runner.freeze(chance.choice([3, STALE_AFTER + 15]))
+        runner.freeze(chance.choice([3, stale_after * LONG_FREEZE_IN_LEASES]))
         counts["freezes"] += 1
 
 
-def work_until_finished(repo, options):
+def work_until_finished(repo, runners, person, options, chance):
     """Keep the runners going until no task is open. Return the seconds that took, and counts of what happened."""
-    chance = random.Random(options.seed)
     counts = Counter()
-    runners = [Runner(repo.clone(f"runner-{number}")) for number in range(options.runners)]
     started = time.monotonic()
     try:
-        while not is_finished(repo):
+        while person.acts or not is_finished(repo):
             assert time.monotonic() - started < options.minutes * 60, "the tasks were not finished in time"
+            person.act()
             for runner in runners:
                 runner.keep_going(counts)
-            disturb(chance.choice(runners), chance, counts)
+            disturb(chance.choice(runners), chance, counts, options.stale_after)
             time.sleep(1)
     finally:
         for runner in runners:
@@ -134,31 +174,50 @@ def work_until_finished(repo, options):
     return round(time.monotonic() - started), counts
 
 
-def soak(folder, options):
+def soak(folder, options, seed):
     """Raise if a promise was broken, or else return figures."""
-    pairs = [(f"web-{number}", f"web-{number + 1}") for number in range(5, options.tasks, PAIR_EVERY)]
+    pairs = [(f"web-{number}", f"web-{number + 1}") for number in range(5, options.tasks - 1, PAIR_EVERY)]
     repo = prepare(folder, options, pairs)
-    seconds, counts = work_until_finished(repo, options)
+    own_clone = repo.clone("person")
+    repo.shim_git(UNRELIABLE_GIT.format(out=repo.out))
+    runners = [Runner(repo.clone(f"runner-{number}")) for number in range(options.runners)]
+    chance = random.Random(seed)
+    person = Person(own_clone, runners[0].clone, chance, set(chain(*pairs)))
+    seconds, counts = work_until_finished(repo, runners, person, options, chance)
 
-    def is_green(files):
-        return not any(f"web/{left}.txt" in files and f"web/{right}.txt" in files for left, right in pairs)
-
-    figures = audit(repo, is_green=is_green, max_retries=MAX_RETRIES, cap=options.tasks * AGENT_RUNS_FOR_EACH_TASK)
+    figures = audit(repo, max_retries=MAX_RETRIES, cap=agent_run_cap(options))
+    person.check_checkout()
     assert len(repo.runs) <= figures["agent_runs"], "an agent ran without being counted"
-    assert figures["landings"] == options.tasks - len(pairs), "a task that could land did not"
-    failed_pushes = len(repo.noted("pushes"))
-    return {"seconds": seconds, **figures, "agents started": len(repo.runs), "failed pushes": failed_pushes, **counts}
+    assert figures["standing"] == options.tasks - len(pairs), "a task that could land did not"
+    counts["agents started"] = len(repo.runs)
+    counts["failed pushes"] = len(repo.noted("pushes"))
+    return {"seconds": seconds, **figures, **counts, **person.counts}
+
+
+def run_seed(options, seed):
+    """Soak with one seed, print what came of it, and say whether every promise held."""
+    folder = Path(tempfile.mkdtemp(prefix=f"nightcrew-soak-{seed}-"))
+    print(f"Seed {seed}: the remote and the logs are in {folder}", flush=True)
+    try:
+        figures = soak(folder, options, seed)
+    except AssertionError as broken:
+        print(f"  BROKEN: {broken}", flush=True)
+        return False
+    for name, figure in figures.items():
+        print(f"  {name:20}{figure:>7,}", flush=True)
+    return True
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"runners": 8, "tasks": 200, "seed": 1, "minutes": 45}.items():
+    for name, default in {"runners": 8, "tasks": 200, "seed": 1, "minutes": 45, "stale-after": 40}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--seeds", type=int, metavar="N", help="run the seeds 1 to N in place of --seed")
     options = parser.parse_args()
-    folder = Path(tempfile.mkdtemp(prefix="nightcrew-soak-"))
-    print(f"The remote and the logs are in {folder}", flush=True)
-    for name, figure in soak(folder, options).items():
-        print(f"{name:16}{figure:>7,}")
+    seeds = range(1, options.seeds + 1) if options.seeds else [options.seed]
+    broken = [seed for seed in seeds if not run_seed(options, seed)]
+    if broken:
+        raise SystemExit(f"A promise was broken with these seeds: {broken}")
     print("Every promise held.")
 
 
