@@ -238,3 +238,21 @@ def test_approve_goes_by_a_test_that_is_pushed_while_its_gate_runs(repo):
     script.write_text(pushes_once(repo, {CONFIG: config_with(repo, web={"test": STRICTER})}))
     assert "Going on by the new rules" in repo("task", "approve", "web-1", code=1).stderr
     assert repo.landings == []
+
+
+def test_the_branch_comes_from_the_checkout_and_a_warning_says_so(repo):
+    push_config(repo, branch="develop")
+    assert "sets `branch` to develop" in repo("task", "create", "Two", "-c", "web").stderr
+    assert len(repo.tasks()) == 2
+
+
+@pytest.mark.slow
+def test_work_on_a_component_that_is_renamed_during_a_run_lands_after_the_move(repo):
+    components = dict(repo.settings["components"])
+    components["site"] = components.pop("web")
+    repo.agent(f"{pushes_once(repo, {CONFIG: toml(repo.settings | {'components': components})})}\n{HONEST}")
+    assert "`nightcrew task move web site`" in repo("run").stdout
+    repo("task", "move", "web", "site")
+    repo("run")
+    assert repo.landings == ["site/web-1"]
+    assert repo.runs == ["web-1"]

@@ -307,6 +307,11 @@ class _Opener:
     def _settings_from(self, content: bytes) -> Settings:
         root = self.connection.repository.root
         settings = settings_from(content, root, self.environ, self.flags, workspace.defaults_file())
+        if self.access.online and settings.branch not in ("", self.connection.branch):
+            self.warn(
+                f"{self.connection.tip_name} sets `branch` to {settings.branch}, but that key comes from your "
+                f"checkout, so this is still {self.connection.branch}. Pull to follow it."
+            )
         return settings.model_copy(update=self.connection.configured)
 
     def _check_branches(self, rules: RuleFiles, settings: Settings) -> None:

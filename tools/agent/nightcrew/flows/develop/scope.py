@@ -3,6 +3,7 @@
 import shlex
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import PurePosixPath
 
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.outcome import Waiting
@@ -78,14 +79,20 @@ def not_taken(project: Project, schedule: Schedule, state: State, taken: set[Tas
 
 def stranded(project: Project, state: State) -> list[Waiting]:
     """Return the open tasks whose component was renamed or removed in the config. No run can take them."""
-    names = project.components.names
-    # After a rename, the new name is mostly the only one that has no tasks yet.
-    unused = [name for name in names if name not in state.components or not state.components[name].tasks]
-    candidates = unused or names
-    new = candidates[0] if len(candidates) == 1 else "COMPONENT"
     waiting = []
     for ref, task in state.tasks(lambda task: task.status not in CLOSED):
-        if ref.component not in names:
-            remedy = f"`nightcrew task move {shlex.quote(ref.component)} {new}`"
-            waiting.append(Waiting(ref, task, f"the config has no component {ref.component}: {remedy}", remedy))
+        if ref.component not in project.components.names:
+            command = f"`nightcrew task move {shlex.quote(ref.component)} {_successor(project, state, ref.component)}`"
+            waiting.append(Waiting(ref, task, f"the config has no component {ref.component}: {command}", command))
     return waiting
+
+
+def _successor(project: Project, state: State, former: str) -> str:
+    """Return the component that a former one has most likely become, or a word for the person to replace."""
+    names = project.components.names
+    in_its_folder = [component.name for component in project.components if PurePosixPath(component.path).name == former]
+    without_tasks = [name for name in names if name not in state.components or not state.components[name].tasks]
+    for candidates in (in_its_folder, without_tasks, names):
+        if len(candidates) == 1:
+            return candidates[0]
+    return "COMPONENT"
