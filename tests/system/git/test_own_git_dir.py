@@ -37,7 +37,9 @@ def test_rejected_work_does_not_enter_the_persons_repository(repo):
     repo("run")
 
     assert repo.file("web/new.txt") == "fine"
-    assert repo.git("fsck", "--unreachable", "--no-reflogs") == ""
+    repo.write({"rejected.txt": "BUG\n"})
+    rejected = repo.git("hash-object", "rejected.txt")
+    assert rejected not in repo.git("cat-file", "--batch-check", "--batch-all-objects")
     assert not list(repo.root.glob(".git/objects/pack/*.keep"))
 
 

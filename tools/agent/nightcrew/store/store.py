@@ -62,6 +62,8 @@ class Transaction:
     """This words the state commit."""
     landing: str | None = None
     """This commit, on top of `tip.code`, lands together with the change."""
+    checked: list[str] = field(default_factory=list)
+    """The gates ran on these commits. The evidence names them, so the person's repository gets them too."""
     files: dict[str, bytes | Entry | None] = field(default_factory=dict)
     """These state files are written as they are."""
 
@@ -311,7 +313,7 @@ class Store:
             code_move = Move(self.branch, transaction.tip.code, transaction.landing)
         self._fresh_until = 0
         try:
-            with self.handed_over([state_commit, transaction.code], transaction.tip):
+            with self.handed_over([state_commit, transaction.code, *transaction.checked], transaction.tip):
                 if not self.upstream.publish(state_move, code_move):
                     return False
         except Refused as refusal:

@@ -43,8 +43,8 @@ class Keeper:
             return ""
         branch = KeptWork(self._store).keep(ref, keepable.commit, push=not keepable.why_not_pushed)
         if not branch.is_published:
-            cause = keepable.why_not_pushed or "the remote did not take it"
-            self._warn(f"The work on {ref} is kept on this machine only, as {branch.name}: {cause}.")
+            cause = branch.refusal.problem if branch.refusal else keepable.why_not_pushed
+            self._warn(f"The work on {ref} is kept on this machine only, as {branch.name}. {cause}")
         return branch.name
 
     def push(self, ref: TaskRef, task: Task, work: Work) -> str:
@@ -67,10 +67,10 @@ class Keeper:
             rebased = rebase(store, work, tip)
             if isinstance(rebased, Rejected):
                 work = rebased.work
-                why_not_pushed = f"it builds on commits that {store.branch} no longer has"
+                why_not_pushed = f"It builds on commits that {store.branch} no longer has."
             else:
                 work = rebased
         if self._policy.holds_secret(work.base, store.repository.changes(work.base, work.commit)):
-            why_not_pushed = "it holds a secret"
+            why_not_pushed = "It holds a secret."
         files = store.repository.edits(work.base, work.commit)
         return _Keepable(store.kept_commit(ref, task, work, files), why_not_pushed) if files else None

@@ -16,7 +16,7 @@ from nightcrew.model.claim import NOTE_BYTES
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import PullRequest, Status, Task, TaskRef
 from nightcrew.model.text import head
-from nightcrew.store.kept_work import KeptWork
+from nightcrew.store.kept_work import BaseRemoved, KeptWork
 from nightcrew.store.store import Store, Transaction
 
 _log = logging.getLogger(__name__)
@@ -81,6 +81,7 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
         raise JudgeAgain("the tip moved")
     if not passed.work.is_empty:
         transaction.landing = project.store.landing_commit(tip, ref, task, passed.work, passed.evidence.grade)
+        transaction.checked.append(passed.evidence.checked_commit)
     return passed.evidence.model_copy(update={"commit": transaction.code})
 
 
@@ -95,6 +96,8 @@ def proposal(store: Store, ref: TaskRef, task: Task, passed: Passed) -> dict[str
         base = tip
     commit = store.landing_commit(base, ref, task, passed.work, passed.evidence.grade)
     branch = KeptWork(store).keep(ref, commit, push=True)
+    if isinstance(branch.refusal, BaseRemoved):
+        raise JudgeAgain("the tip was rewound")
     if isinstance(branch.refusal, NeedsPerson):
         raise branch.refusal
     if not branch.is_published:
