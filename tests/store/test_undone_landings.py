@@ -114,6 +114,7 @@ def test_a_rename_or_an_edit_of_the_work_is_no_revert(repo):
     assert shown(repo) == ["completed", "completed"]
 
 
+@pytest.mark.slow
 def test_a_task_that_removes_the_work_of_another_reverts_nothing(repo):
     repo.agent(f"""if rm web/web-1.txt; then answer '{{"deleted": {{"web/web-1.txt": "Asked"}}}}'; else {HONEST}; fi""")
     person = land(repo, "Add it", "Remove it", count=2)
@@ -143,6 +144,7 @@ def test_a_forges_revert_of_a_pull_request_is_noticed(repo, message):
     assert shown(repo) == ["skipped"]
 
 
+@pytest.mark.slow
 def test_no_plan_brings_a_reverted_task_back(repo):
     repo.commit({"web/tasks.md": "- [ ] Add the first thing\n"})
     repo.planner([planned("Add the first thing")], [planned("Do it again", backlog_item="B1")])
@@ -171,6 +173,7 @@ def test_a_clone_that_saw_a_landing_notices_its_rewind(repo, forgets_reflog):
     assert repo.runs == ["web-1"]
 
 
+@pytest.mark.slow
 def test_a_retry_after_a_rewind_holds_in_every_clone_that_saw_the_landing(repo):
     person = land(repo, "First")
     rewind(person, f"{landing(person)}^")
@@ -208,6 +211,7 @@ def test_with_a_state_branch_a_fresh_clone_notices_a_rewind(repo, options):
 
 
 @pytest.mark.parametrize("message", ["Reworded\n\nTask: web/web-1", "No trailer"])
+@pytest.mark.slow
 def test_a_rewritten_landing_is_not_undone_until_it_is_reverted(repo, message):
     repo.configure(state_branch=STATE_BRANCH)
     repo.git("commit", "-qam", "Use a state branch")
@@ -220,6 +224,7 @@ def test_a_rewritten_landing_is_not_undone_until_it_is_reverted(repo, message):
     assert shown(repo) == ["skipped"]
 
 
+@pytest.mark.slow
 def test_a_commit_that_a_rebase_dropped_is_undone(repo):
     person = land(repo, "First", "Second", count=2)
     person.git("rebase", "-q", "--onto", f"{landing(person)}^", landing(person))
@@ -235,6 +240,7 @@ def add_commits(person, count):
     push(person)
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_finds_an_old_revert_and_spares_the_next_the_search(repo):
     person = land(repo, "First", "Second", count=2)
     revert(person, landing(person))
@@ -259,3 +265,19 @@ def test_a_task_that_a_person_reopens_with_the_revert_is_done_again(repo):
     task_list["tasks"][0]["status"] = "pending"
     person.commit({TASK_LIST: task_list})
     assert shown(repo) == ["pending"]
+
+
+@pytest.mark.slow
+def test_reworded_reverts_of_reverts_are_followed(repo):
+    person = land(repo, "First")
+    statuses = []
+    for commit in (landing(person), "last", "last"):
+        person.git("revert", "--no-commit", commit)
+        person.git("commit", "-qm", "Second thoughts")
+        push(person)
+        write(repo)
+        statuses += repo.statuses()
+        head = person.git("rev-parse", "HEAD")
+        person.git("pull", "-q", "--ff-only")
+        person.git("tag", "-f", "last", head)
+    assert statuses == ["skipped", "completed", "skipped"]

@@ -21,6 +21,7 @@ from nightcrew.system.git.deltas import Delta, deltas
 
 _FIRST_COMMITS = 250
 _GROWTH = 8
+_COMMITS_FOR_EACH_LANDING = 4
 # Behind what has been looked at before, a shallow clone fetches about this much to compare new commits with.
 _MOST_TO_COMPARE = 1000
 _MOST_FETCHED_LANDINGS = 20
@@ -94,6 +95,8 @@ class LandingSearch:
         while not history.is_complete and not self._is_enough(history):
             if history.is_full:
                 most *= _GROWTH
+                if not self._repository.is_shallow:
+                    most = max(most, _COMMITS_FOR_EACH_LANDING * len(self.landings))
                 history = BranchLog(self._repository, self._tip.code, most)
                 continue
             if self._online and self._remote:

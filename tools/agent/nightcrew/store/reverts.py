@@ -8,7 +8,7 @@ from functools import cached_property
 
 from nightcrew.model import layout
 from nightcrew.store.branch_log import BranchLog, Commit
-from nightcrew.system.git.deltas import Delta, changed_paths, deltas
+from nightcrew.system.git.deltas import Delta, changed_paths, deltas, touching
 from nightcrew.system.git.repository import Repository
 
 _SHORTEST_ID = 7
@@ -40,14 +40,17 @@ class Reverts:
         self._landings = set(aliases.values())
         self._deltas: dict[str, Delta] = {}
         self._reverted_by: dict[str, str] = {}
-        self._find_all(set(to_compare))
+        self._by_people = [commit for commit in log.commits.values() if not commit.is_own]
+        self._to_compare = set(to_compare)
+        self._find_all()
 
     def of(self, commit: str) -> str:
         """Return the commit that reverts this one, or "" if none does."""
         return self._reverted_by.get(commit, "")
 
-    def _find_all(self, to_compare: set[str]) -> None:
-        by_people = [commit for commit in self._log.commits.values() if not commit.is_own]
+    def _find_all(self) -> None:
+        by_people = self._by_people
+        to_compare = self._to_compare
         # One process for all is far quicker than one for each.
         needed = set()
         for commit in by_people:
@@ -158,17 +161,22 @@ class Reverts:
 
     @cached_property
     def _paths(self) -> dict[str, frozenset[bytes]]:
+        """These are the paths of the commits to compare, and of all that share a path with one of those."""
         if not any(map(self._is_landing, self._log.commits)):
             return {}
         with_code = [commit.id for commit in self._log.commits.values() if commit.tasks or not commit.is_own]
-        return changed_paths(self._repository, with_code, layout.FOLDER)
+        compared = [commit.id for commit in self._by_people if commit.id in self._to_compare]
+        paths = changed_paths(self._repository, compared, layout.FOLDER)
+        others = [commit for commit in with_code if commit not in paths]
+        related = touching(self._repository, others, frozenset().union(*paths.values()))
+        return paths | changed_paths(self._repository, related, layout.FOLDER)
 
     @cached_property
     def _by_first_path(self) -> dict[bytes, list[str]]:
         """These are the commits, the newest first, by the first of their paths."""
         commits = defaultdict(list)
-        for commit, paths in self._paths.items():
-            commits[min(paths, default=b"")].append(commit)
+        for commit in sorted(self._paths, key=self._positions.__getitem__):
+            commits[min(self._paths[commit], default=b"")].append(commit)
         return commits
 
 

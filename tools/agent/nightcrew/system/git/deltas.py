@@ -1,8 +1,9 @@
 """This module reads what commits change, in a form that can be compared and added up whatever surrounds it."""
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from nightcrew.system.git.repository import Repository
@@ -15,6 +16,7 @@ _FILE_LINE = re.compile(rb"(?m)^diff --git (.*)\n")
 _BLOBS = re.compile(rb"(?m)^index (\w+)\.\.(\w+)")
 _OLD_MODE = re.compile(rb"(?m)^(?:old|deleted file) (mode \d+)")
 _NEW_MODE = re.compile(rb"(?m)^(?:new|new file) (mode \d+)")
+_MOST_PATHS = 200
 _DIFF_TREE = ("diff-tree", "--stdin", "-r", "--no-renames")
 
 
@@ -42,6 +44,18 @@ def changed_paths(repository: Repository, commits: Iterable[str], leave_out: str
     for commit, text in _diff_tree(repository, commits, leave_out, "--raw").items():
         paths[commit] = frozenset(line.partition(b"\t")[2] for line in text.splitlines())
     return paths
+
+
+def touching(repository: Repository, commits: list[str], paths: Collection[bytes]) -> list[str]:
+    """Return at least those of the commits that change one of these paths. It is quicker than `changed_paths`."""
+    # Git has quoted a path with odd characters, and would not find it in that form.
+    if len(paths) > _MOST_PATHS or any(path.startswith(b'"') for path in paths):
+        return commits
+    if not paths:
+        return []
+    lines = "".join(f"{commit}\n" for commit in commits).encode()
+    output = repository.object_git(*_DIFF_TREE, "--raw", "--", *map(os.fsdecode, paths), stdin=lines).stdout
+    return [commit.decode() for commit in _COMMIT_LINE.findall(output)]
 
 
 def deltas(repository: Repository, commits: Iterable[str], leave_out: str) -> dict[str, Delta]:
