@@ -151,7 +151,10 @@ def test_no_plan_brings_a_reverted_task_back(repo):
     repo("plan", "web")
     repo("run")
     revert(repo, landing(repo))
+    repo("plan", "web")
+    assert repo.runs == ["plan", "web-1"]
     repo("plan", "web", "--force")
+    assert "A person undid this work" in repo.prompt(3)
     assert repo.statuses() == ["skipped"]
 
 

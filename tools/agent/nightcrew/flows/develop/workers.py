@@ -62,7 +62,7 @@ class Workers:
         self._keeper = Keeper(project.store, options.policy, warn)
         self._queue = MergeQueue(project.store, project.components, is_used=project.settings.landing == "push")
         self._batch = Batch(project.store)
-        self._undone = UndoneLandings(project.store)
+        self._undone = UndoneLandings(project.store, warn)
         self.picker = TaskPicker(
             project,
             schedule,

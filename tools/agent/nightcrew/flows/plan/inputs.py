@@ -66,10 +66,10 @@ class PlanInputs:
     def digest(self, state: State) -> str:
         """Return a digest that changes when there is news for the planner.
 
-        Spacing is no news, and neither is a task that lands. A task that gets stuck is.
+        Spacing is no news, and neither is a task that lands. A task that gets stuck is, unless a person undid it.
         """
         tasks = state.of(self.component.name).tasks.values()
-        stuck = [task.id for task in tasks if task.needs_person and not task.pull_request]
+        stuck = [task.id for task in tasks if task.needs_person and not task.pull_request and not task.is_undone]
         words = [text.split() for text in (self.instructions, *self.files.values())]
         return hashlib.sha256(json.dumps([words, stuck]).encode()).hexdigest()[:20]
 
