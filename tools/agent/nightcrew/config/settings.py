@@ -140,6 +140,7 @@ class Limits(Table):
     max_tokens_per_day: Cap = 0
     max_cost_per_day: Annotated[float, Field(ge=0)] = 0
     max_file_size: Size = 10_000_000
+    max_new_files: Positive = 2000
     run_timeout: Duration = 6 * 3600
     job_timeout: Duration | None = None
     attempt_timeout: Duration = 2 * 3600

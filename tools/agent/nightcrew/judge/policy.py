@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from nightcrew.judge.paths import added_files, colliding, fullest_folders, refused_by_git
 from nightcrew.judge.protection import Protection
 from nightcrew.model.component import Component, Components
 from nightcrew.model.secrets import Secrets
@@ -41,6 +42,7 @@ class Policy:
     protection: Protection
     secrets: Secrets
     max_file_size: int
+    max_new_files: int
 
     def breaches(self, work: Work, home: Component, rewritten: Collection[str] = ()) -> list[Breach]:
         """Return a breach for each rule that the work breaks.
@@ -79,18 +81,51 @@ class Policy:
                 self._unexplained_deletions(work, home, changes),
                 "Restore it, or give the reason under `deleted` in .nightcrew/result.json.",
             ),
+            *self._rules_on_paths(work, changes),
         )
         return [breach for breach in rules if breach.paths]
 
     def keepable(self, work: Work) -> list[Change]:
-        """Return the work's changes, without those to protected paths and oversized files."""
+        """Return the work's changes, without protected paths, oversized files and paths that a remote may refuse."""
         changes = self.repository.changes(work.base, work.commit)
-        oversized = self._oversized(changes)
-        return [change for change in changes if change.path not in self.protection and change.path not in oversized]
+        left_out = set(self._oversized(changes))
+        left_out.update(refused_by_git(self.repository, changes))
+        left_out.update(colliding(self.repository, work, changes))
+        return [change for change in changes if change.path not in self.protection and change.path not in left_out]
 
     def holds_secret(self, base: str, changes: Sequence[Change]) -> bool:
         """Return whether the changes write a secret value that `base` does not hold already."""
         return bool(self._with_new_secrets(base, changes))
+
+    def _rules_on_paths(self, work: Work, changes: Sequence[Change]) -> list[Breach]:
+        """Return the rules on the names and the number of new files, each with the paths that break it."""
+        return [
+            Breach(
+                "git refuses a path, or could take it for .git or .gitmodules",
+                # An invisible character may be all that is wrong with a name.
+                [path.encode("unicode_escape").decode() for path in refused_by_git(self.repository, changes)],
+                "It has been left out. Use another name, or content that `git fsck --strict` accepts.",
+            ),
+            Breach(
+                "a new path differs from another only in letter case or Unicode form",
+                colliding(self.repository, work, changes),
+                "macOS and Windows cannot hold both, so it has been left out. Use the existing name, or another one.",
+            ),
+            Breach(
+                f"more than max_new_files ({self.max_new_files:,}) files were added, most of them in",
+                self._flooded_folders(work, changes),
+                "Remove what was installed or generated, or add it to .gitignore.",
+            ),
+        ]
+
+    def _flooded_folders(self, work: Work, changes: Sequence[Change]) -> list[str]:
+        """Name the folders with the most new files, if there are too many. A file that was moved is not new."""
+        added = added_files(changes)
+        if len(added) <= self.max_new_files:
+            return []
+        moved_here = set(self.repository.moved(work.base, work.commit).values())
+        new = [path for path in added if path not in moved_here]
+        return fullest_folders(new) if len(new) > self.max_new_files else []
 
     def _may_edit(self, home: Component, path: str) -> bool:
         """Return whether a task of `home` may change a path. A shared component's task may edit its dependants too."""

@@ -9,4 +9,11 @@ def policy_of(project: Project) -> Policy:
     """Return the project's policy. This raises if a pattern in `protect` is invalid."""
     settings = project.settings
     protection = Protection(project.root, project.components, settings.protect, settings.notify)
-    return Policy(project.repository, project.components, protection, project.secrets, settings.limits.max_file_size)
+    return Policy(
+        project.repository,
+        project.components,
+        protection,
+        project.secrets,
+        settings.limits.max_file_size,
+        settings.limits.max_new_files,
+    )
