@@ -1,13 +1,14 @@
 """This module runs the gates on a candidate, and allows for a red base, a package without tests, and a flaky test."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nightcrew.judge.baseline import Baseline, unusable
 from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.excuses import failures, new_failures
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
+from nightcrew.judge.reports.random_names import RandomNames
 from nightcrew.judge.verdict import Rejected, Stalled
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
@@ -33,6 +34,7 @@ class AcceptedGate:
     """These failures are excused, because the base has them too."""
     flaky: list[str] = field(default_factory=list)
     """These tests failed on the first run, and passed on the second."""
+    random_names: RandomNames = field(default_factory=RandomNames)
 
     @property
     def gate(self) -> str:
@@ -41,7 +43,14 @@ class AcceptedGate:
 
     def run_on(self, checkout: JudgeCheckout, commit: str) -> GateRun:
         """Run the same command on another commit."""
-        return checkout.run(commit, self.component, self.gate, self.gate_run.command)
+        return _steadied(checkout.run(commit, self.component, self.gate, self.gate_run.command), self.random_names)
+
+
+def _steadied(gate_run: GateRun, random_names: RandomNames) -> GateRun:
+    """Return a gate's run with ids for its tests that other runs give them too."""
+    if gate_run.report is None:
+        return gate_run
+    return replace(gate_run, report=random_names.steadied(gate_run.report))
 
 
 class CandidateGates:
@@ -58,6 +67,7 @@ class CandidateGates:
         self._task = task
         self._home = home
         self._setups: dict[str, GateRun] = {}
+        self._random_names: dict[str, RandomNames] = {}
         self.accepted: list[AcceptedGate] = []
         self.leftovers: dict[str, Change] = {}
         """The gates made these changes in the candidate's checkout. They are keyed by path."""
@@ -88,11 +98,36 @@ class CandidateGates:
                 return result
             self.accepted.append(result)
         self._record_checkout()
+        self.accepted = [self._with_steady_names(accepted) for accepted in self.accepted]
         return None
 
     def on_base(self, component: Component, gate: str = "test") -> GateRun:
         """Return a gate's run on the candidate's base. It runs now, unless the baseline remembers it."""
-        return self.baseline.of(self._checkout, self._work.base, component, gate)
+        base_run = self.baseline.of(self._checkout, self._work.base, component, gate)
+        return _steadied(base_run, self._known_random_names(component))
+
+    def _known_random_names(self, component: Component) -> RandomNames:
+        return self._random_names.get(component.name, RandomNames())
+
+    def _find_random_names(self, component: Component, gate_run: GateRun) -> RandomNames:
+        """Return the random names among a component's tests. If some seem renamed, this runs the base once more."""
+        if gate_run.gate != "test" or gate_run.report is None:
+            return RandomNames()
+        if component.name in self._random_names:
+            return self._random_names[component.name]
+        base_report = self.on_base(component).report
+        if base_report is None:
+            return RandomNames()
+        ids = gate_run.report.cases.keys()
+        base_ids = base_report.cases.keys()
+        if ids - base_ids and base_ids - ids:
+            second_report = self._checkout.run(self._work.base, component, "test", gate_run.command).report
+            self._random_names[component.name] = RandomNames.between(base_report, second_report or base_report)
+        return self._known_random_names(component)
+
+    def _with_steady_names(self, accepted: AcceptedGate) -> AcceptedGate:
+        random_names = self._find_random_names(accepted.component, accepted.gate_run)
+        return replace(accepted, gate_run=_steadied(accepted.gate_run, random_names), random_names=random_names)
 
     def _run_gate(self, component: Component, gate: str, command: str) -> AcceptedGate | Obstacle:
         gate_run = self._checkout.run(self._work.commit, component, gate, command)
@@ -118,6 +153,8 @@ class CandidateGates:
         result = AcceptedGate(component, rerun) if rerun.ok else self._judge_failure(component, rerun)
         if not isinstance(result, AcceptedGate):
             return result
+        self._record_checkout()
+        first_run = _steadied(first_run, self._find_random_names(component, first_run))
         flaky = [name for name in first_run.failing_tests if name not in result.excused]
         return AcceptedGate(component, rerun, "passed_on_rerun", result.excused, flaky or [f"test of {component.name}"])
 
@@ -138,6 +175,9 @@ class CandidateGates:
         if not failures(base_run):
             return Stalled(self._work, base_run)
 
+        random_names = self._find_random_names(component, gate_run)
+        gate_run = _steadied(gate_run, random_names)
+        base_run = _steadied(base_run, random_names)
         new = new_failures(gate_run, base_run, component, self._parts)
         if new is None:
             return self._rejection(gate_run)

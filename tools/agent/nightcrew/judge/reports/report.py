@@ -57,6 +57,13 @@ class Report:
     """A flaw says why the report is not the whole truth. It completes the sentence "The report ..."."""
     transcript: str = ""
     """The transcript is what the runner would have printed, where its report takes the place of that."""
+    original: "Report | None" = None
+    """This is the report as the runner wrote it, if the random values in its names have been replaced since."""
+
+    @property
+    def as_written(self) -> "Report":
+        """This is the report with the names that the runner gave."""
+        return self.original or self
 
     @classmethod
     def of(cls, cases: Iterable[Case], folder: str, flaw: str = "") -> Self:
