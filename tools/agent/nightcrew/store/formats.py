@@ -22,6 +22,10 @@ from nightcrew.model.task import Goal, Task, TaskList, last_number
 D = TypeVar("D", bound=Document)
 
 _NOTES_KEPT = 40
+# A task list takes no more work beyond this size, so that runs have room for what they record in it.
+_FULL_LIST_BYTES = reading.MAX_BYTES - 2 * 2**20
+_DEEPEST_INDENT = b"\n" + b"  " * reading.MAX_DEPTH
+_NOT_WRITTEN = "so nothing was changed"
 _NOTE_HEADING = re.compile(r"## \d{4}-\d\d-\d\d \S+: ")
 
 
@@ -127,6 +131,9 @@ class StateFiles:
             if secrets.found_in(files[path]):
                 task_list = masking.document(task_list, self._task_list(name, old))
                 files[path] = _dump_task_list(task_list)
+            _check_depth(path, files[path])
+            if len(files[path]) > _FULL_LIST_BYTES:
+                files[path] = _dump_full_list(path, task_list, has_grown=_amount_of_work(new) > _amount_of_work(old))
             self._cache.remember(name, files[path], task_list)
 
         path = layout.agent_state(name)
@@ -142,6 +149,43 @@ class StateFiles:
             "tasks": list(component.tasks.values()),
         }
         return self._task_lists.get(name, TaskList()).model_copy(update=content)
+
+
+def check_readable(files: Mapping[str, object]) -> None:
+    """Raise if a JSON file among those that are about to be written could not be read again."""
+    for path, content in files.items():
+        if path.endswith(".json") and isinstance(content, bytes):
+            if len(content) > reading.MAX_BYTES:
+                raise _too_large(path, f"it would be larger than {reading.MAX_BYTES >> 20} MB")
+            _check_depth(path, content)
+
+
+def _check_depth(path: str, content: bytes) -> None:
+    # Only a file with lines that are indented this far is worth parsing again.
+    if _DEEPEST_INDENT in content and reading.is_too_deep(json.loads(content)):
+        problem = f"it would be nested more than {reading.MAX_DEPTH} levels deep, {_NOT_WRITTEN}."
+        raise reading.BadFile(path, problem, advice="Flatten what you are adding.")
+
+
+def _too_large(path: str, problem: str) -> reading.BadFile:
+    return reading.BadFile(path, f"{problem}, {_NOT_WRITTEN}.", advice="Remove old tasks, or shorten long ones.")
+
+
+def _amount_of_work(component: ComponentState) -> int:
+    """Measure the tasks and goals by their number and their wording, which a run's own records leave as they are."""
+    amount = len(component.goals)
+    for task in component.tasks.values():
+        amount += len(task.title) + len(task.description) + sum(map(len, task.acceptance_criteria))
+    return amount
+
+
+def _dump_full_list(path: str, task_list: TaskList, *, has_grown: bool) -> bytes:
+    """Return a very large list without indentation, to save room. Refuse more work for one that is still too large."""
+    content = dump(task_list, indent=None, only_given=True)
+    if has_grown and len(content) > _FULL_LIST_BYTES:
+        limits = f"{_FULL_LIST_BYTES >> 20} MB of the {reading.MAX_BYTES >> 20} MB that nightcrew reads"
+        raise _too_large(path, f"it would take more than {limits}, and runs need the rest")
+    return content
 
 
 def check_dependencies(state: State) -> None:

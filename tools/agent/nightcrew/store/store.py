@@ -24,7 +24,7 @@ from nightcrew.model.text import listed
 from nightcrew.model.work import Work
 from nightcrew.store.checkout_updater import CheckoutUpdater
 from nightcrew.store.committer import Committer
-from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies
+from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies, check_readable
 from nightcrew.store.refusals import RefusedWork, with_advice
 from nightcrew.store.upstream import Upstream
 from nightcrew.store.write_lock import WriteLock
@@ -285,6 +285,7 @@ class Store:
         if not files:
             return None
         check_dependencies(transaction.state)
+        check_readable(files)
         subject = self.secrets.mask(transaction.subject)
         if self.state_branch == self.branch:
             # A forge reads [skip ci] from a push's last commit, and then skips the code beneath it too.
