@@ -40,6 +40,7 @@ OUTCOMES = {
     "busy": BUSY,
     "cursor/busy": BUSY._replace(agent_runs=1),
     "quota": QUOTA,
+    "too-long": FRUITLESS._replace(words="too long for the model"),
     # Only the public recordings have these.
     "errors-then-success": LANDS,
     "max-budget": FRUITLESS,
@@ -61,9 +62,6 @@ def outcome_of(recording):
 
 def own_replays():
     for name, recording in RECORDINGS.items():
-        # No outcome is promised for these. Today they stop the run, although the cause may be one task's.
-        if recording.case == "too-long":
-            continue
         files_created = ["greeting.txt"] if outcome_of(recording) == LANDS else []
         yield pytest.param(recording, files_created, id=name, marks=[] if name in QUICK else [pytest.mark.slow])
 
@@ -100,3 +98,16 @@ def test_claude_s_total_replaces_its_messages_and_is_not_added_to_them(repo):
     [landed] = repo("run", "--json").json["landed"]
 
     assert landed["tokens"] == 330
+
+
+@pytest.mark.parametrize("files_created", [["greeting.txt"], []])
+def test_half_an_emoji_or_a_nul_in_an_event_harms_nothing(repo, files_created):
+    replay(repo, RECORDINGS["claude/success"], files_created)
+    stream = (repo.out / "stdout").read_text("utf-8")
+    for key in ("text", "result", "file_path", "id"):
+        stream = stream.replace(f'"{key}":"', f'"{key}":"\\ud83d\\u0000')
+    (repo.out / "stdout").write_text(stream, "utf-8")
+
+    repo("run", code=0 if files_created else 1)
+
+    assert repo.statuses() == ["completed" if files_created else "failed"]

@@ -28,6 +28,8 @@ class AgentRun:
     """This says in words which limit ended it, if one did."""
     lost_connection: bool = False
     """The last thing heard of the CLI was that it is reconnecting."""
+    prompt_was_too_long: bool = False
+    """The model refused the prompt for its size. That is the task's failure, and no fault."""
     fault: NightcrewError | None = None
     """This is a failure that is not the task's, such as a spent quota."""
     ended: bool = False
@@ -35,7 +37,7 @@ class AgentRun:
     @property
     def was_silent(self) -> bool:
         """This is true if there is no sign that a model was reached."""
-        return not (self.last_words or self.tokens or self.used_a_tool)
+        return not (self.last_words or self.tokens or self.used_a_tool or self.prompt_was_too_long)
 
     @property
     def spend(self) -> Spend:

@@ -1,11 +1,12 @@
 """The supervisor runs an agent CLI to its end, whatever it does."""
 
+import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import Protocol
 
 from nightcrew.agents.adapter import (
     Adapter,
@@ -26,6 +27,7 @@ from nightcrew.errors import NeedsPerson, NightcrewError, QuotaSpent, TryLater
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import one_line, plain, span
 from nightcrew.system.files import last_change
+from nightcrew.system.process.capped_log import CappedLog
 from nightcrew.system.process.sandbox import Sandbox
 from nightcrew.system.process.supervised import Output, Process
 from nightcrew.system.stopping import Cancellation
@@ -34,6 +36,12 @@ from nightcrew.system.stopping import Cancellation
 _LINGER_SECONDS = 2
 _KEPT_CHARACTERS = 20_000
 _COULD_NOT_START = (126, 127)
+_PROMPT_TOO_LONG = re.compile(
+    r"(prompt|input|request|message|payload|conversation)( entity)?[ _](is |was )?too[ _](long|large)|context.?overflow"
+    r"|context.(length|window|limit).exceeded|maximum context length|exceeds? .{0,40}context (window|length|limit|size)"
+    r"|token count .{0,30}exceeds|input exceeds the maximum length|ran out of room in the model's context",
+    re.I,
+)
 
 
 @dataclass(frozen=True)
@@ -65,16 +73,19 @@ class Supervisor:
 
     def run(self, agent_run: AgentRun, request: Request, env: Mapping[str, str], log: Path) -> None:
         """Run the CLI. `agent_run` is filled in meanwhile, so that it is there live and after an interruption too."""
-        with log.open("ab", buffering=0) as file:
+        with CappedLog(log) as file:
             finished_well = self._run_once(agent_run, request, env, file)
             if not finished_well and self.adapter.adapt(agent_run.complaints):
                 agent_run.complaints = ""
                 finished_well = self._run_once(agent_run, request, env, file)
-        agent_run.fault = agent_run.fault or self._unreported_fault(agent_run, finished_well=finished_well)
+        if not finished_well and not agent_run.fault and agent_run.was_silent:
+            agent_run.prompt_was_too_long = bool(_PROMPT_TOO_LONG.search(agent_run.complaints))
+        if not agent_run.fault and not agent_run.prompt_was_too_long:
+            agent_run.fault = self._unreported_fault(agent_run, finished_well=finished_well)
         if isinstance(agent_run.fault, QuotaSpent) and not agent_run.fault.until:
             agent_run.fault.until = reset_time(agent_run.complaints, datetime.now().astimezone())
 
-    def _run_once(self, agent_run: AgentRun, request: Request, env: Mapping[str, str], log: BinaryIO) -> bool:
+    def _run_once(self, agent_run: AgentRun, request: Request, env: Mapping[str, str], log: CappedLog) -> bool:
         """Start the CLI, watch it to its end, and say whether it finished well. Nothing here may block."""
         invocation = self.adapter.invocation(request)
         argv = invocation.argv

@@ -17,7 +17,8 @@ def failures(gate_run: GateRun) -> Counter[str]:
     if timed_out or gate_run.gate not in ("lint", "test"):
         return Counter()
     if gate_run.gate == "lint":
-        return lint_findings(gate_run.whole_output)
+        # A new finding could be in the part that is cut.
+        return Counter() if gate_run.is_log_cut else lint_findings(gate_run.whole_output)
     # A runner that stopped at a failure says nothing of the tests behind it.
     if not gate_run.report or gate_run.report.flaw or console.stopped_early(gate_run.output):
         return Counter()

@@ -21,6 +21,7 @@ from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import counted, fenced, head, span, tail
 from nightcrew.system.files import check_space, locked
+from nightcrew.system.process.capped_log import CappedLog
 from nightcrew.system.process.sandbox import Sandbox
 from nightcrew.system.process.supervised import Process
 from nightcrew.system.stopping import Cancellation
@@ -55,10 +56,12 @@ class GateRun:
     """This is None if the gate timed out."""
     seconds: float
     output: str
-    """This is the part of the output that is worth reading. The log has all of it."""
+    """This is the part of the output that is worth reading. The log has more."""
     log: Path
     report: Report | None = None
     """This is None unless the command has a {report}."""
+    is_log_cut: bool = False
+    """This is true if there was so much output that the log lacks its middle."""
 
     @cached_property
     def whole_output(self) -> str:
@@ -176,7 +179,10 @@ class Gates:
         self.progress.step(f"{gate} {component.name}")
         excerpt = Excerpt()
         # Each run has a new folder, so no report is ever stale. It is removed, since no secret in it is masked.
-        with TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch_name:
+        with (
+            TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch_name,
+            CappedLog(log) as log_file,
+        ):
             scratch = Path(scratch_name)
             report_file = scratch / "report"
             argv = ["/bin/sh", "-c", command.replace("{report}", shlex.quote(str(report_file)))]
@@ -185,32 +191,28 @@ class Gates:
             with self._alone_if(component.serial_gates and gate != "deploy"):
                 started = time.monotonic()
                 # A package manager that is cut short may leave its cache broken.
-                exit_code = self._watch(argv, folder, log, excerpt, is_best_finished=gate == "setup")
+                exit_code = self._watch(argv, folder, log_file, excerpt, is_best_finished=gate == "setup")
                 seconds = round(time.monotonic() - started, 2)
             report = _read_report(report_file, folder) if "{report}" in command else None
             if exit_code or (report and report.flaw):
                 check_space(root, str(excerpt))
                 check_space(scratch, str(excerpt))
-        if report and report.transcript:
-            transcript = self.secrets.mask(report.transcript).encode()
-            with log.open("ab") as file:
-                file.write(transcript)
-            excerpt.feed(transcript)
-        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report)
+            if report and report.transcript:
+                transcript = self.secrets.mask(report.transcript).encode()
+                log_file.write(transcript)
+                excerpt.feed(transcript)
+        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report, log_file.is_cut)
 
     def _watch(
-        self, argv: list[str], folder: Path, log: Path, excerpt: Excerpt, *, is_best_finished: bool
+        self, argv: list[str], folder: Path, log: CappedLog, excerpt: Excerpt, *, is_best_finished: bool
     ) -> int | None:
         """Run the command to its end, and return its exit code, or None if it timed out. Nothing here may block."""
         deadline = time.monotonic() + self.timeout
         timed_out = False
-        with (
-            log.open("wb", buffering=0) as file,
-            Process(argv, cwd=folder, env=self.env, secrets=self.secrets, merge_stderr=True) as process,
-        ):
+        with Process(argv, cwd=folder, env=self.env, secrets=self.secrets, merge_stderr=True) as process:
             for output in process.output():
                 if output:
-                    file.write(output.data)
+                    log.write(output.data)
                     excerpt.feed(output.data)
                 self.cancellation.check(urgent_only=is_best_finished)
                 # A command that has ended did not time out, however late we look.

@@ -63,6 +63,8 @@ class AgentCaller:
             agent_run.ended = True
             activity.agent = None
             activity.tokens += agent_run.tokens
+        if agent_run.prompt_was_too_long:
+            self._warn("The prompt is too long for the model. Shorten or split the task, or choose another model.")
         if agent_run.timeout and not agent_run.fault:
             self._warn(f"The agent was stopped: {agent_run.timeout}.")
 

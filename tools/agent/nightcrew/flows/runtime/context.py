@@ -11,6 +11,7 @@ from nightcrew.flows.report.forge_sync import ForgeSync
 from nightcrew.flows.report.notify import Notifier
 from nightcrew.flows.report.progress import Observer
 from nightcrew.flows.runtime.clock import RunClock
+from nightcrew.flows.runtime.old_logs import remove_old_logs
 from nightcrew.model.text import listed
 
 T = TypeVar("T")
@@ -26,6 +27,7 @@ class RunContext:
         self.clock = RunClock(project)
         self.observer = observer
         self.logs = project.work_dir / "logs" / f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{os.getpid()}"
+        remove_old_logs(self.logs.parent)
         self._use(project)
         if project.note_on_edited_rules:
             observer.info(project.note_on_edited_rules)

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import worker_dirs
+from nightcrew.flows.runtime.old_logs import is_in_use
 from nightcrew.model.branch_names import slug_in
 from nightcrew.model.task import Status
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.system.files import last_change, remove
-from nightcrew.system.process.machine import is_running
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,6 @@ def _spent_branches(project: Project) -> list[str]:
 
 
 def _old_logs(project: Project, before: float) -> list[Path]:
-    """Return the log folders of runs that ended before this time. A folder's name ends in its run's process id."""
-    old = []
-    for folder in sorted(project.work_dir.glob("logs/*")):
-        pid = folder.name.rpartition("-")[2]
-        changed = last_change(folder)
-        is_in_use = pid.isdecimal() and is_running(int(pid), since=changed)
-        if changed <= before and not is_in_use:
-            old.append(folder)
-    return old
+    """Return the log folders of runs that ended before this time."""
+    folders = sorted(project.work_dir.glob("logs/*"))
+    return [folder for folder in folders if last_change(folder) <= before and not is_in_use(folder)]
