@@ -109,7 +109,9 @@ def _component_row(project: Project, state: State, name: str, steps: Mapping[Tas
 def _claim_text(state: State, ref: TaskRef, lease: Lease) -> str:
     """Say who holds a task, for how long, and what is amiss."""
     notes = [lease.holder.name, span(_age_seconds(state, lease))]
-    if lease.expires <= state.now:
+    if lease.is_misdated(state.now):
+        notes.append("stale: it is dated in the future, so a clock is wrong")
+    elif lease.expires <= state.now:
         notes.append("stale")
     elif known_dead(lease.holder):
         notes.append("its process is gone")
@@ -125,7 +127,7 @@ def _age_seconds(state: State, lease: Lease) -> int:
 
 
 def _claim_json(state: State, lease: Lease) -> dict[str, Any]:
-    stale = lease.expires <= state.now or known_dead(lease.holder)
+    stale = not lease.is_current(state.now) or known_dead(lease.holder)
     return lease.model_dump(mode="json") | {"age_seconds": _age_seconds(state, lease), "stale": stale}
 
 

@@ -75,6 +75,8 @@ class Quota(Document):
     """The agent does not start before this time, in any component."""
     times: int = 1
     """The agent has been paused this many times in a row."""
+    since: Annotated[AwareDatetime | None, SPARSE] = None
+    """The pause began at this time. If that lies in the future, a clock is wrong and the pause does not count."""
 
 
 class Pause(Document):

@@ -8,6 +8,11 @@ from pydantic import AwareDatetime
 
 from nightcrew.model.document import SPARSE, Document
 
+CLOCK_SLACK = timedelta(hours=1)
+"""A stored time may lie this far ahead before the clock that wrote it counts as wrong."""
+LONGEST_USUAL_TERM = timedelta(days=7)
+"""A hold that ends later than this from now is believed only if its record shows that this was meant."""
+
 
 class CiRun(Document):
     """This is one run of a workflow on the forge."""
@@ -37,6 +42,18 @@ class Lease(Document):
     token: str
     since: AwareDatetime
     expires: AwareDatetime
+    long_term: Annotated[float, SPARSE] = 0
+    """This is the holder's term in seconds, if that is over a week."""
+
+    def is_misdated(self, now: datetime) -> bool:
+        """Say whether the lease starts in the future, or ends later than it could. Then some clock is wrong."""
+        latest_now = now + CLOCK_SLACK
+        longest_seconds = max(self.long_term, LONGEST_USUAL_TERM.total_seconds())
+        return self.since > latest_now or (self.expires - latest_now).total_seconds() > longest_seconds
+
+    def is_current(self, now: datetime) -> bool:
+        """Say whether the lease has yet to expire, by dates that can be believed."""
+        return self.expires > now and not self.is_misdated(now)
 
 
 @dataclass(frozen=True)
@@ -52,8 +69,9 @@ class Claimant:
 
     def lease(self, now: datetime) -> Lease:
         """Return a new lease of this run's."""
-        return Lease(holder=self.holder, token=self.token, since=now, expires=now + self.term)
+        long_term = self.term.total_seconds() if self.term > LONGEST_USUAL_TERM else 0
+        return Lease(holder=self.holder, token=self.token, since=now, expires=now + self.term, long_term=long_term)
 
     def respects(self, lease: Lease, now: datetime) -> bool:
         """Say whether a lease still counts."""
-        return lease.expires > now and lease.holder not in self.dead
+        return lease.is_current(now) and lease.holder not in self.dead

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from nightcrew.errors import Paused
 from nightcrew.model.agent_state import Pause, Quota
+from nightcrew.model.lease import CLOCK_SLACK, LONGEST_USUAL_TERM
 from nightcrew.model.state import State
 from nightcrew.model.text import listed, moment
 
@@ -40,9 +41,25 @@ def paused_agents(state: State) -> dict[str, datetime]:
     ends = {}
     for component in state.components.values():
         for agent, quota in component.agent_state.quotas.items():
-            if quota.until and quota.until > state.now:
+            if quota.until and quota.until > state.now and not _is_misdated(quota, state.now):
                 ends[agent] = quota.until
     return ends
+
+
+def misdated_quotas(state: State) -> list[str]:
+    """Return the agents whose pause does not count, because a wrong clock dated it."""
+    agents = []
+    for component in state.components.values():
+        quotas = component.agent_state.quotas
+        agents += [agent for agent, quota in quotas.items() if _is_misdated(quota, state.now)]
+    return agents
+
+
+def _is_misdated(quota: Quota, now: datetime) -> bool:
+    if quota.since:
+        return quota.since > now + CLOCK_SLACK
+    # Release 0.1.0 recorded no start. If so long a pause is true, one agent run finds that out and records it anew.
+    return quota.until is not None and quota.until > now + CLOCK_SLACK + LONGEST_USUAL_TERM
 
 
 def pause(state: State, components: Iterable[str], reason: str) -> None:
@@ -86,7 +103,9 @@ def quota_spent(state: State, component: str, agent: str, reset: datetime | None
         times += 1
     doublings = min(times - 1, _MOST_DOUBLINGS)
     guess = min(first * 2**doublings, max(first, _LONGEST_GUESS))
-    state.of(component).agent_state.quotas[agent] = Quota(until=reset or state.now + guess, times=times)
+    state.of(component).agent_state.quotas[agent] = Quota(
+        until=reset or state.now + guess, times=times, since=state.now
+    )
 
 
 def forget_quota(state: State, agent: str) -> int:

@@ -57,7 +57,7 @@ def test_and_deploy(context: RunContext, request: TestRequest) -> TestSummary:
                 _set_commit_status(project, context.forge_sync, revision, tested)
             _record(project, revision, summary.tested)
             if request.deploy:
-                liveness = Liveness(project, context.forge_sync)
+                liveness = Liveness(project, context.forge_sync, context.observer.warn)
                 deployer = Deployer(project, worker, checkout, revision, liveness, context.clock, warn, request.force)
                 deployer.deploy_all(summary.tested)
     except (NightcrewError, Interrupted) as stop:

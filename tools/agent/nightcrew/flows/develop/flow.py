@@ -46,7 +46,7 @@ class _Development:
         self._jobs = jobs
         self._resume = resume
         self._wait = wait
-        self._liveness = Liveness(context.project, context.forge_sync)
+        self._liveness = Liveness(context.project, context.forge_sync, context.observer.warn)
         self._plan_failed = False
 
     def work(self) -> None:

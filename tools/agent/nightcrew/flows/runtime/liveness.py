@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from datetime import timedelta
 from secrets import token_hex
 from typing import NamedTuple
@@ -9,8 +10,10 @@ from typing import NamedTuple
 from nightcrew.config.forge import this_ci_run
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.forge_sync import ForgeSync
+from nightcrew.model import pause
 from nightcrew.model.lease import CiRun, Claimant, Holder
 from nightcrew.model.state import State
+from nightcrew.model.text import listed, moment
 from nightcrew.system.process import machine
 
 _ASK_AGAIN_SECONDS = 30
@@ -26,8 +29,12 @@ class _Answer(NamedTuple):
 class Liveness:
     """This looks at this machine's processes, and asks the forge about CI runs. Workers share it."""
 
-    def __init__(self, project: Project, forge_sync: ForgeSync | None = None) -> None:
+    def __init__(
+        self, project: Project, forge_sync: ForgeSync | None = None, warn: Callable[[str], None] | None = None
+    ) -> None:
         """Without `forge_sync`, no network is used, and another CI run counts as alive."""
+        self._warn = warn
+        self._has_warned_of_clock = False
         self._forge_sync = forge_sync
         self._own_ci_run = this_ci_run(project.environment.variables)
         self._holder = machine.this_process().model_copy(update={"ci_run": self._own_ci_run})
@@ -42,9 +49,26 @@ class Liveness:
 
         This may use the network, so it is called before a transaction and never inside one.
         """
-        holders = [lease.holder for lease in state.leases() if lease.expires > state.now]
+        self._warn_of_wrong_clock(state)
+        holders = [lease.holder for lease in state.leases() if lease.is_current(state.now)]
         dead = tuple(holder for holder in holders if self._is_dead(holder))
         return Claimant(self._holder, self._token, timedelta(seconds=term), dead)
+
+    def _warn_of_wrong_clock(self, state: State) -> None:
+        """Say, once in a run, which leases and pauses are dated too far ahead to count."""
+        misdated = []
+        for lease in state.leases():
+            if lease.is_misdated(state.now):
+                misdated.append(f"the lease of {lease.holder.name} (until {lease.expires:%Y-%m-%d %H:%M %Z})")
+        misdated += [f"the quota pause of {agent}" for agent in pause.misdated_quotas(state)]
+        with self._lock:
+            if not misdated or not self._warn or self._has_warned_of_clock:
+                return
+            self._has_warned_of_clock = True
+        self._warn(
+            f"A clock is wrong, here or on another runner: it is {moment(state.now)} here. "
+            f"What is dated too far in the future does not count: {listed(misdated)}."
+        )
 
     def _is_dead(self, holder: Holder) -> bool:
         return machine.known_dead(holder) or (holder.ci_run is not None and self._has_ended(holder.ci_run))
