@@ -12,6 +12,8 @@ CLOCK_SLACK = timedelta(hours=1)
 """A stored time may lie this far ahead before the clock that wrote it counts as wrong."""
 LONGEST_USUAL_TERM = timedelta(days=7)
 """A hold that ends later than this from now is believed only if its record shows that this was meant."""
+# An end that lies centuries ahead comes from no clock. It was set by hand, to keep the lease for good.
+_FOR_GOOD = timedelta(days=200 * 365)
 
 
 class CiRun(Document):
@@ -49,7 +51,8 @@ class Lease(Document):
         """Say whether the lease starts in the future, or ends later than it could. Then some clock is wrong."""
         latest_now = now + CLOCK_SLACK
         longest_seconds = max(self.long_term, LONGEST_USUAL_TERM.total_seconds())
-        return self.since > latest_now or (self.expires - latest_now).total_seconds() > longest_seconds
+        ends_too_late = longest_seconds < (self.expires - latest_now).total_seconds() < _FOR_GOOD.total_seconds()
+        return self.since > latest_now or ends_too_late
 
     def is_current(self, now: datetime) -> bool:
         """Say whether the lease has yet to expire, by dates that can be believed."""
