@@ -284,3 +284,18 @@ def test_reworded_reverts_of_reverts_are_followed(repo):
         person.git("pull", "-q", "--ff-only")
         person.git("tag", "-f", "last", head)
     assert statuses == ["skipped", "completed", "skipped"]
+
+
+def test_a_revert_that_is_rewound_just_before_the_skip_is_pushed_skips_nothing(repo):
+    person = land(repo, "First")
+    before = repo.tip
+    revert(person, landing(person))
+    repo.shim_git(f"""
+        case " $* " in *" push "*)
+            mkdir {repo.out}/rewound 2> /dev/null && "$GIT" --git-dir={repo.remote} update-ref refs/heads/main {before}
+        esac
+        exec "$GIT" "$@"
+    """)
+    write(repo)
+    assert (repo.out / "rewound").exists()
+    assert repo.tip == before

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from nightcrew.store.landing_search import LandingSearch
 
 _MOST_OWN_COMMITS = 1000
-_MOST_LOOKS = 5
+_MOST_LOOKS = 20
 # A shallow clone that had to fetch this many commits says so in the state, to spare the next one.
 _WORTH_REMEMBERING = 200
 
@@ -70,7 +70,7 @@ class UndoneLandings:
                         self._store.transact("note how far reverts were looked for", partial(_note, search.looked_at()))
                     break
                 if self._is_current(position.tip, findings):
-                    has_changed |= self._publish(findings)
+                    has_changed |= self._publish(position.tip, findings)
             return has_changed
 
     def show(self, state: State) -> None:
@@ -158,8 +158,11 @@ class UndoneLandings:
         names = {str(finding.ref) for finding in findings}
         return gained is not None and not any(names.intersection(commit.tasks) for commit in gained)
 
-    def _publish(self, findings: list[Finding]) -> bool:
+    def _publish(self, tip: Tip, findings: list[Finding]) -> bool:
         def change(transaction: Transaction) -> list[Finding]:
+            # A person who has pushed since the look may have taken the revert or the rewind back.
+            if self._own_commits(tip.code, transaction.tip.code) is None:
+                return []
             applied = [finding for finding in findings if finding.apply(transaction.state)]
             transaction.subject = f"follow what was undone or restored of {_names(applied)}"
             return applied
