@@ -214,7 +214,7 @@ class Remote:
         words = _words_of_refusal(reply)
         if words:
             branches = listed(move.branch for move in moves)
-            raise Refused(f"{self.name} refused the push to {branches}: {words}", words=words)
+            raise Refused(f"{self.name} refused the push to {branches}: {words.removesuffix('.')}.", words=words)
         if _NO_ACCESS.search(reply.stderr):
             raise self._error_for(reply)
         return False
