@@ -299,3 +299,38 @@ def test_a_revert_that_is_rewound_just_before_the_skip_is_pushed_skips_nothing(r
     write(repo)
     assert (repo.out / "rewound").exists()
     assert repo.tip == before
+
+
+def test_work_does_not_land_on_a_revert_of_what_it_depends_on_in_another_component(repo):
+    repo.add_tasks("The API", component="backend")
+    repo("run", "backend")
+    person = repo.clone("person")
+    api = repo.task("backend-1")["evidence"]["commit"]
+    gate = f"""
+        if test -e web-1.txt && mkdir {repo.out}/reverted; then
+            cd {person.root} && git pull -q --ff-only
+            git -c user.name=Ada -c user.email=ada@example.com revert --no-edit {api}
+            git push -q origin HEAD:main
+        fi
+    """
+    repo.configure(web={"test": gate})
+    repo.add_tasks({"title": "Use the API", "dependencies": ["backend/backend-1"]})
+    repo("run", "web")
+    assert repo.statuses("backend") == ["skipped"]
+    assert repo.statuses() == ["pending"]
+    assert repo.landings == ["backend/backend-1"]
+
+
+def test_a_fresh_clone_does_not_land_kept_work_again_after_its_landing_was_rewound(repo):
+    repo.commit({"web/red.txt": "BUG\n"})
+    repo.add_tasks("First")
+    repo("run", code=1)
+    assert repo.statuses() == ["pending_test"]
+    repo.commit({"web/red.txt": "mended\n"})
+    before = repo.tip
+    repo("run")
+    assert repo.runs == ["web-1"]
+    rewind(repo.clone("person"), before)
+    repo.agent("echo again > web/again.txt")
+    repo.clone("fresh")("run")
+    assert "web/web-1.txt" not in repo.files()

@@ -8,6 +8,7 @@ from nightcrew.errors import NightcrewError, TryLater
 from nightcrew.flows.develop.held_claim import HeldClaim
 from nightcrew.flows.develop.keeping import Keeper
 from nightcrew.flows.project import Project
+from nightcrew.model.task import Status
 from nightcrew.model.work import Work
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.store import Transaction
@@ -21,7 +22,7 @@ _log = logging.getLogger(__name__)
 class Checkpoints:
     """This makes the checkpoints of one task, on a thread of its own, so that a slow remote holds up no gate."""
 
-    def __init__(self, project: Project, claim: HeldClaim, keeper: Keeper) -> None:
+    def __init__(self, project: Project, claim: HeldClaim, keeper: Keeper, *, is_written: bool) -> None:
         self._store = project.store
         self._delay = 0 if project.in_ci else _LAPTOP_DELAY_SECONDS
         self._claim = claim
@@ -30,6 +31,7 @@ class Checkpoints:
         self._is_cancelled = threading.Event()
         # The thread adds to these, and the worker reads them only after `finish`.
         self._branches = [claim.task.kept_branch] if claim.task.awaits_judge else []
+        self._taken_up = claim.task.kept_branch if is_written else ""
 
     def start(self, work: Work) -> None:
         """Begin the checkpoint of work that is about to be judged, unless it needs none."""
@@ -48,7 +50,12 @@ class Checkpoints:
 
     def remove_spent(self) -> None:
         """Delete the checkpoints that the task no longer points to, once its claim has ended."""
-        spent = set(self._branches) - {self._claim.task.kept_branch}
+        task = self._claim.task
+        spent = set(self._branches)
+        # After a rewind the task would point to this branch again, and any clone would land it once more.
+        if self._taken_up and task.status == Status.COMPLETED:
+            spent.add(self._taken_up)
+        spent.discard(task.kept_branch)
         if not spent:
             return
         kept_work = KeptWork(self._store)

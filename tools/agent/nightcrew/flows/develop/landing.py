@@ -77,7 +77,10 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
     landed_since = project.repository.changes(passed.work.base, tip)
     if project.rules_changed_at(tip):
         raise RulesChanged
-    if checks_changed or any(project.components.bears_on(change.path, passed.components) for change in landed_since):
+    # A commit in the component of a task that this one depends on may be the revert of that task.
+    built_on = [other.component for other in transaction.state.prerequisites(ref)]
+    related = [*passed.components, *built_on]
+    if checks_changed or any(project.components.bears_on(change.path, related) for change in landed_since):
         raise JudgeAgain("the tip moved")
     if not passed.work.is_empty:
         transaction.landing = project.store.landing_commit(tip, ref, task, passed.work, passed.evidence.grade)

@@ -147,7 +147,7 @@ class Workers:
             project, worker, claim, self._caller, options.policy, self._baseline, options.instructions, observer.warn
         )
         reviewer = Reviewer(project, worker, claim, self._caller, observer.warn)
-        checkpoints = Checkpoints(project, claim, self._keeper)
+        checkpoints = Checkpoints(project, claim, self._keeper, is_written=assignment.agent is None)
         judging = Judging(
             project, worker, claim, options.policy, self._baseline, self._queue, reviewer, checkpoints, self._undone
         )
