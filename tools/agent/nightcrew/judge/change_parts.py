@@ -45,6 +45,10 @@ class ChangeParts:
         """Return whether the task's `may_change_tests` covers a path."""
         return self._may_change.match_file(path.casefold())
 
+    def is_test_file(self, path: str) -> bool:
+        """Return whether a whole file is a test, or decides how tests are run."""
+        return path in self._test_files
+
     @property
     def changes_code(self) -> bool:
         """This is true if the change touches anything but test files."""

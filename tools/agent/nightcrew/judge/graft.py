@@ -47,6 +47,16 @@ def graft(path: str, code: bytes, tests: bytes) -> bytes:
     return grafter(code, tests) if grafter else code
 
 
+def test_lines(path: str, content: bytes) -> set[int]:
+    """Return the numbers, from 1, of the lines that are tests within a source file."""
+    lines: set[int] = set()
+    if path.endswith(".rs"):
+        for module in _RUST_MODULES.finditer(content):
+            first = content.count(b"\n", 0, module.start()) + 1
+            lines.update(range(first, first + module[0].count(b"\n")))
+    return lines
+
+
 def _test_grafter(path: str) -> Grafter | None:
     name = posixpath.basename(path)
     if name.endswith(".rs"):

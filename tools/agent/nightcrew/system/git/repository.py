@@ -21,6 +21,8 @@ from nightcrew.system.git.trees import FILE, SUBMODULE, Change, Entry, Trees
 
 _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
+# This captures where a hunk starts in the new file, and how many lines it has there.
+_HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@")
 _PATHS_IN_ONE_COMMAND = 500
 _LARGEST_COPIED = 2**26
 
@@ -189,6 +191,15 @@ class Repository:
             batch = paths[start : start + _PATHS_IN_ONE_COMMAND]
             patch += self.object_git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch).stdout
         return patch.decode(errors="replace")
+
+    def added_lines(self, old_blob: str, new_blob: str) -> set[int]:
+        """Return the numbers, from 1, of the lines that are new in a file. A change of spacing alone adds none."""
+        options = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-space-change")
+        patch = self.object_git("diff", *options, "--unified=0", "--inter-hunk-context=0", old_blob, new_blob).stdout
+        added: set[int] = set()
+        for first, count in _HUNK.findall(patch):
+            added.update(range(int(first), int(first) + int(count or 1)))
+        return added
 
     # Writing
 

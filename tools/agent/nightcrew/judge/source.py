@@ -1,0 +1,122 @@
+"""This module reads the files that a change wrote as tokens, so that the judge can look at code in any language."""
+
+import posixpath
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from pygments.lexer import Lexer
+from pygments.lexers import find_lexer_class_by_name, find_lexer_class_for_filename
+from pygments.token import _TokenType
+
+from nightcrew.judge.change_parts import ChangeParts
+from nightcrew.judge.graft import test_lines
+from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import LINK, SUBMODULE, Change
+
+LARGEST_FILE = 1_000_000
+"""A larger file is data or a bundle, and is not read as code."""
+# Pygments sorts its lexers into modules. Those in these modules read prose, data and settings.
+_NOT_CODE = frozenset({
+    "asc", "bibtex", "configs", "css", "data", "diff", "email", "graphql", "graphviz", "html", "json5", "make",
+    "markup", "mime", "modula2", "rdf", "special", "templates", "textfmts",
+})  # fmt: skip
+# Pygments does not know these endings, or takes them for another language.
+_LEXER_BY_ENDING = {
+    ".cts": "typescript",
+    ".mts": "typescript",
+    ".pl": "perl",
+    ".r": "splus",
+    ".svelte": "html",
+    ".vue": "html",
+}
+
+
+class Token(NamedTuple):
+    """A token is one word, literal, operator, comment or space, as Pygments parts them."""
+
+    kind: _TokenType
+    text: str
+    start: int
+    """This is the token's place in the file's text."""
+    line: int
+    """The token starts on this line. The first has the number 1."""
+
+
+@dataclass(frozen=True)
+class CodeFile:
+    """This is a file in a programming language, and the lines that a change added to it."""
+
+    path: str
+    text: str
+    added: frozenset[int]
+    lexer: type[Lexer]
+
+    @classmethod
+    def of(cls, path: str, content: bytes, added: Iterable[int] = ()) -> "CodeFile | None":
+        """Return the file, or None if it is not code."""
+        lexer = lexer_for(path)
+        if lexer is None or len(content) > LARGEST_FILE or b"\0" in content:
+            return None
+        return cls(path, content.decode(errors="surrogateescape"), frozenset(added), lexer)
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """These are the file's lines, as git parts them."""
+        return self.text.split("\n")
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        """These are the tokens of the whole file, since a line alone may lie within a string or a comment."""
+        tokens = []
+        start = 0
+        line = 1
+        # Lexers expect a last line break. The places that they give are wrong for a language within another.
+        for _, kind, text in self.lexer().get_tokens_unprocessed(f"{self.text}\n"):
+            if text:
+                tokens.append(Token(kind, text, start, line))
+            start += len(text)
+            line += text.count("\n")
+        return tokens
+
+
+def lexer_for(path: str) -> type[Lexer] | None:
+    """Return the lexer for a file's language, or None if its name is not that of code."""
+    return _lexer_for_ending(posixpath.splitext(path)[1].lower())
+
+
+@cache
+def _lexer_for_ending(ending: str) -> type[Lexer] | None:
+    if ending in _LEXER_BY_ENDING:
+        return find_lexer_class_by_name(_LEXER_BY_ENDING[ending])
+    lexer = find_lexer_class_for_filename(f"file{ending}")
+    if lexer is None or lexer.__module__.rpartition(".")[2] in _NOT_CODE:
+        return None
+    return lexer
+
+
+def added_source(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
+    """Return the source files to which the change adds lines. Tests are not source, even within a source file."""
+    changes = [change for change in parts.changes if _is_written_code(change) and not parts.is_test_file(change.path)]
+    old_paths = {new: old for old, new in parts.moved.items()} if changes else {}
+    old_entries = {change.path: change.old for change in parts.changes}
+    files = []
+    for path, _, new in changes:
+        assert new
+        if repository.sizes([new.id])[new.id] > LARGEST_FILE:
+            continue
+        content = repository.read([new.id])[new.id]
+        old = old_entries.get(old_paths.get(path, path))
+        if old and old.mode != SUBMODULE:
+            added = repository.added_lines(old.id, new.id)
+        else:
+            added = set(range(1, content.count(b"\n") + 2))
+        file = CodeFile.of(path, content, added - test_lines(path, content))
+        if file and file.added:
+            files.append(file)
+    return files
+
+
+def _is_written_code(change: Change) -> bool:
+    return change.new is not None and change.new.mode not in (LINK, SUBMODULE) and lexer_for(change.path) is not None
