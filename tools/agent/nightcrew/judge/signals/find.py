@@ -20,7 +20,7 @@ def find_signals(repository: Repository, parts: ChangeParts, task: Task, source:
     signals = []
     for file in source:
         for token in file.tokens:
-            if token.line in file.added and token.kind in Comment and _ADMISSION.search(token.text):
+            if token.line in file.added and token.kind[:1] == Comment and _ADMISSION.search(token.text):
                 text = file.lines[token.line - 1].strip()
                 signals.append(Signal("admission", file.path, token.line, text, "says that it is there for a test"))
     return signals
