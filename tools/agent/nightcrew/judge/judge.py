@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.candidate_gates import CandidateGates
 from nightcrew.judge.change_parts import ChangeParts
+from nightcrew.judge.doubts import verdict_on_doubts
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.judge.old_tests import Doubt, OldTests
+from nightcrew.judge.old_tests import OldTests
 from nightcrew.judge.policy import Breach, Policy
 from nightcrew.judge.proof import Proof
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Verdict
@@ -15,14 +16,13 @@ from nightcrew.model.component import Component, Components
 from nightcrew.model.evidence import Evidence, Grade, capped
 from nightcrew.model.fingerprint import affected_by
 from nightcrew.model.task import Status, Task
-from nightcrew.model.text import bullets, listed, one_line, paragraphs
+from nightcrew.model.text import listed, one_line
 from nightcrew.model.work import Work
 from nightcrew.store.store import Store
 from nightcrew.system.git.trees import Change
 
 _LONGEST_ANSWER = 1000
 _LONGEST_TEST_NAME = 300
-_MOST_NAMES_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Judge:
         if not approved_by:
             doubts = OldTests(self.checkout, parts, gates).doubts()
             if doubts:
-                return _verdict_on_doubts(parts, doubts)
+                return verdict_on_doubts(parts, doubts)
 
         # 5. The evidence is strong enough. It is proof if a test fails on the old code and passes on the new.
         evidence = _gather_evidence(Proof(self.checkout, parts, gates), task, home, approved_by)
@@ -117,23 +117,6 @@ def _verdict_on_breaches(work: Work, breaches: list[Breach]) -> Rejected:
     reason = "; ".join(map(str, breaches))
     detail = "\n".join(f"- {breach}. {breach.advice}" for breach in breaches)
     return Rejected(work, reason, detail)
-
-
-def _verdict_on_doubts(parts: ChangeParts, doubts: list[Doubt]) -> Doubted:
-    reason = "; ".join(map(str, doubts))
-    details = []
-    if parts.guarded:
-        changed_files = listed((change.path for change in parts.guarded), _MOST_NAMES_SHOWN)
-        details.append(f"Changed test files: {changed_files}.")
-    for doubt in doubts:
-        details.append(f"{doubt.problem}:\n{bullets(doubt.names, _MOST_NAMES_SHOWN)}")
-        details.append(doubt.output)
-    advice = (
-        "Existing tests must keep running and passing as they were written. Put them back, and mend the code. "
-        "If the task really changes what they should expect, leave your change as it is and say why in `summary`: "
-        "a person will then review it."
-    )
-    return Doubted(parts.work, "tests", reason, paragraphs(*details), advice)
 
 
 def _gather_evidence(proof: Proof, task: Task, home: Component, approved_by: str) -> Evidence:

@@ -11,29 +11,16 @@ from dataclasses import dataclass
 
 from nightcrew.judge.candidate_gates import AcceptedGate, CandidateGates
 from nightcrew.judge.change_parts import ChangeParts, names_one_of
+from nightcrew.judge.doubts import Doubt
 from nightcrew.judge.excuses import failures
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.report import Case, Report
 from nightcrew.model.text import listed
 
-_NAMES_IN_REASON = 5
 _SETTINGS_IN_REASON = 3
 # unittest reports a test that it could not find or import under this class.
 _UNITTEST_NOT_LOADED = "_FailedTest"
-
-
-@dataclass(frozen=True)
-class Doubt:
-    """A doubt is one sign that a change has weakened the tests."""
-
-    problem: str
-    names: list[str]
-    """These are the tests, files or lint findings that the problem is about."""
-    output: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.problem}: {listed(self.names, _NAMES_IN_REASON)}" if self.names else self.problem
 
 
 @dataclass(frozen=True)
@@ -67,7 +54,7 @@ class OldTests:
         test_runs = [accepted.gate_run for accepted in self.gates.tests]
         all_have_reports = bool(test_runs) and all(gate_run.report for gate_run in test_runs)
         if deleted and not all_have_reports and not any(gate_run.passes for gate_run in test_runs):
-            yield Doubt("test files were deleted", deleted)
+            yield Doubt("test files were deleted", deleted, fate="was deleted")
 
     def _doubts_about_lint_settings(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         """Doubt a `lint` that passes only with the linter's settings as the change left them."""
@@ -105,7 +92,8 @@ class OldTests:
                 old_run = self._run_with_old_tests(accepted)
             if _fails_without_excuse(old_run, accepted):
                 hidden = _hidden_failures(old_run, new_run)
-                yield Doubt(f"tests of {component_name} fail as the base had them", hidden, old_run.quoted)
+                problem = f"tests of {component_name} fail as the base had them"
+                yield Doubt(problem, hidden, old_run.quoted, fate="fails as the base had it")
                 return
             rewritten = self._tests_rewritten_by_code(accepted)
             if rewritten:
@@ -114,9 +102,11 @@ class OldTests:
             # No guarded test changed, so the candidate's own run was that of the old tests.
             old_run = new_run
 
-        lost = _tests_lost_by_test_changes(old_run, new_run) + self._tests_lost_by_code(accepted, old_run)
+        hidden_by_code = self._tests_lost_by_code(accepted, old_run)
+        lost = _tests_lost_by_test_changes(old_run, new_run) + hidden_by_code
         if lost:
-            yield Doubt(f"tests of {component_name} were removed, renamed or skipped", lost)
+            fate = "" if hidden_by_code else "was removed, renamed or skipped"
+            yield Doubt(f"tests of {component_name} were removed, renamed or skipped", lost, fate=fate)
 
     def _scripts_changed(self, accepted: AcceptedGate) -> bool:
         """Return whether the change edits or deletes a guarded script that the gate runs."""

@@ -42,6 +42,10 @@ class Doubted:
     reason: str
     detail: str
     advice: str
+    hold_at_once: bool = False
+    """If this is true, a person decides without the agent being told first."""
+    changed_expectations: tuple[str, ...] = ()
+    """Each line names a test that was changed or lost. There are none if any doubt is about something else."""
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,7 @@ class Releaser:
     def _on_doubted(self, doubted: Doubted) -> Retry | None:
         """Tell the agent of each kind of doubt once. If it stands by its work, a person decides."""
         claim = self._claim
-        if doubted.kind in self._doubts_told or claim.task.attempts >= self._max_retries:
+        if doubted.hold_at_once or doubted.kind in self._doubts_told or claim.task.attempts >= self._max_retries:
             self._observer.warn(f"{claim.ref} is held for review: {one_line(doubted.reason, 400)}")
             reason = one_line(doubted.reason, 1000)
             self._release(doubted.work, Status.NEEDS_REVIEW, reason=reason, feedback=doubted.detail)
