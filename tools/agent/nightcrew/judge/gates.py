@@ -193,7 +193,7 @@ class Gates:
                 # A package manager that is cut short may leave its cache broken.
                 exit_code = self._watch(argv, folder, log_file, excerpt, is_best_finished=gate == "setup")
                 seconds = round(time.monotonic() - started, 2)
-            report = _read_report(report_file, folder) if "{report}" in command else None
+            report = _read_report(report_file, folder, self.secrets, log) if "{report}" in command else None
             if exit_code or (report and report.flaw):
                 check_space(root, str(excerpt))
                 check_space(scratch, str(excerpt))
@@ -235,7 +235,7 @@ class Gates:
             self.cancellation.sleep(0.05)
 
 
-def _read_report(path: Path, folder: Path) -> Report:
+def _read_report(path: Path, folder: Path, secrets: Secrets, log: Path) -> Report:
     from nightcrew.judge.reports.read import read_report  # These are five parsers, which many projects never need.
 
-    return read_report(path, folder)
+    return read_report(path, folder, secrets, log)

@@ -1,10 +1,20 @@
 """This module reads the JSON events of `dart test` and `flutter test`."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from nightcrew.judge.reports.report import Case, Outcome, Report
+
+# Flutter prints a widget test's exception, and gives these words as its error.
+_SEE_ABOVE = "Test failed. See exception logs above."
+_FLUTTER_HEADING = re.compile(r"(?m)^The following (\w+) was thrown.*\n")
+_FLUTTER_FRAME = re.compile(r"(?m)^#\d+ +(.*)")
+_FLUTTER_NOISE = re.compile(
+    r"(?m)^(?:#\d+ .*\((?:dart:|package:(?:flutter|flutter_test|test_api|matcher|stack_trace)/)"
+    r"|<asynchronous suspension>|\(elided |When the exception was thrown|═).*"
+)
 
 
 def read(events: Iterable[dict[str, Any]], folder: str) -> Report:
@@ -23,7 +33,8 @@ class _EventLog:
     suites: dict[int, dict[str, Any]] = field(default_factory=dict)
     tests: dict[int, dict[str, Any]] = field(default_factory=dict)
     ends: dict[int, dict[str, Any]] = field(default_factory=dict)
-    errors: set[int] = field(default_factory=set)
+    errors: dict[int, list[str]] = field(default_factory=dict)
+    prints: dict[int, list[str]] = field(default_factory=dict)
     success: bool | None = None
     """This is the runner's own verdict, or None if it gave none."""
 
@@ -38,7 +49,10 @@ class _EventLog:
                 self.ends[number] = event
             case {"type": "error", "testID": int(number)}:
                 # It may come after the test's end, and still fails it.
-                self.errors.add(number)
+                words = [str(event.get(key) or "") for key in ("error", "stackTrace")]
+                self.errors.setdefault(number, []).extend(words)
+            case {"type": "print", "testID": int(number), "message": str(message)}:
+                self.prints.setdefault(number, []).append(message)
             case {"type": "done"}:
                 self.success = event.get("success")
 
@@ -54,7 +68,7 @@ class _EventLog:
             group = str(suite.get("path") or "").replace("\\", "/")
             if len(platforms) > 1:
                 group += f" [{suite.get('platform')}]"
-            cases.append(Case(group, test["name"], outcome))
+            cases.append(Case(group, test["name"], outcome, self._message(number)))
         return cases
 
     def flaw(self, cases: list[Case]) -> str:
@@ -66,8 +80,22 @@ class _EventLog:
             return "ends in a failure that belongs to no test"
         return ""
 
+    def _message(self, number: int) -> str:
+        errors = self.errors.get(number, [])
+        if errors and errors[0].startswith(_SEE_ABOVE) and number in self.prints:
+            return _from_flutter("\n".join(self.prints[number]))
+        return "\n".join(errors)
+
     def _outcome(self, number: int) -> Outcome:
         end = self.ends.get(number)
         if number in self.errors or end is None or end.get("result") != "success":
             return "failed"
         return "skipped" if end.get("skipped") else "passed"
+
+
+def _from_flutter(printed: str) -> str:
+    """Return the exception that Flutter printed for a widget test, without the frames of its own libraries."""
+    heading = _FLUTTER_HEADING.search(printed)
+    if heading:
+        printed = f"{heading[1]}: {printed[heading.end() :]}"
+    return _FLUTTER_FRAME.sub(r"  at \1", _FLUTTER_NOISE.sub("", printed))

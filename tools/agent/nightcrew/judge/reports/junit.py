@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from nightcrew.judge.reports.files import parse_xml
+from nightcrew.judge.reports.junit_messages import message_of
 from nightcrew.judge.reports.report import Case, Outcome, Report, Unreadable
 
 _DEEPEST = 100
@@ -29,7 +30,8 @@ def _cases(parent: Element, suites: tuple[str, ...]) -> Iterator[Case]:
             failed_to_load = child.find("error[@message='collection failure']") is not None
             # A case that is its own group stands for a whole file.
             group = name if failed_to_load else _group(child, suites)
-            yield Case(group, name, _outcome(child))
+            outcome = _outcome(child)
+            yield Case(group, name, outcome, message_of(child) if outcome == "failed" else "")
         elif child.tag in ("testsuite", "testsuites"):
             yield from _cases(child, suites)
 

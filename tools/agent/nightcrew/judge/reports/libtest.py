@@ -20,6 +20,10 @@ _CASE = re.compile(
 )
 # A doc test's name holds its line, which any edit above it shifts.
 _LINE_NUMBER = re.compile(r" ?\(line \d+\)")
+_SECTION = re.compile(r"---- (.+) stdout ----")
+PANIC = re.compile(r"(?m)^thread '.*'(?: \(\d+\))? panicked at (\S+:\d+):$")
+"""This captures the place of a panic, whose words follow on the next lines."""
+_BACKTRACE = re.compile(r"(?m)^stack backtrace:(?:\n +\S.*)*|^note: .*`RUST_BACKTRACE=.*")
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 
 
@@ -30,6 +34,8 @@ def read(text: str, folder: str) -> Report:
     unfinished_programs = 0
     # Between a heading and the result come the tests' own words, which could look like anything.
     in_quoted_output = False
+    printed: dict[tuple[str, str], list[str]] = {}
+    section: list[str] = []
     for line in text.split("\n"):
         program = _PROGRAM.fullmatch(line)
         case = _CASE.fullmatch(line)
@@ -38,6 +44,13 @@ def read(text: str, folder: str) -> Report:
             in_quoted_output = False
         elif in_quoted_output or line in ("failures:", "successes:"):
             in_quoted_output = True
+            heading = _SECTION.fullmatch(line)
+            if heading:
+                section = printed.setdefault((group, _LINE_NUMBER.sub("", heading[1])), [])
+            elif line in ("failures:", "successes:"):
+                section = []
+            else:
+                section.append(line)
         elif START.fullmatch(line):
             unfinished_programs += 1
         elif program:
@@ -45,7 +58,21 @@ def read(text: str, folder: str) -> Report:
         elif case:
             cases.append(Case(group, _LINE_NUMBER.sub("", case["name"]), _OUTCOMES[case["result"]]))
     flaw = "is cut off" if unfinished_programs else ""
-    return replace(Report.of(cases, folder, flaw), transcript=text)
+    explained = (_with_message(case, printed.get((case.group, case.name), [])) for case in cases)
+    return replace(Report.of(explained, folder, flaw), transcript=text)
+
+
+def _with_message(case: Case, printed: list[str]) -> Case:
+    return case._replace(message=message_in("\n".join(printed))) if case.outcome == "failed" else case
+
+
+def message_in(output: str) -> str:
+    """Return what a failed test printed, with the words of its panic first, and without a backtrace."""
+    output = _BACKTRACE.sub("", output)
+    panic = PANIC.search(output)
+    if not panic:
+        return output
+    return f"{output[panic.end() :].strip()}\n{output[: panic.start()]}\n  at {panic[1]}"
 
 
 def _group(program: re.Match[str]) -> str:

@@ -119,4 +119,4 @@ def _renamed(case: Case, steady_id: str) -> Case:
     if steady_id.startswith(f"{case.group}::"):
         return case._replace(name=steady_id.removeprefix(f"{case.group}::"))
     group, _, name = steady_id.rpartition("::")
-    return Case(group, name, case.outcome)
+    return case._replace(group=group, name=name)

@@ -7,15 +7,25 @@ from typing import Any
 
 from nightcrew.judge.reports import dart_json, go_json, jest_json, junit, libtest
 from nightcrew.judge.reports.files import read_text
+from nightcrew.judge.reports.messages import with_safe_messages
+from nightcrew.judge.reports.node_output import with_load_errors
 from nightcrew.judge.reports.report import Report, Unreadable
+from nightcrew.model.secrets import Secrets
 
 
-def read_report(path: Path, folder: Path) -> Report:
-    """Read the report of tests that ran in `folder`. A file that cannot be read gives a report with a flaw."""
+def read_report(path: Path, folder: Path, secrets: Secrets | None = None, log: Path | None = None) -> Report:
+    """Read the report of tests that ran in `folder`. A file that cannot be read gives a report with a flaw.
+
+    The `secrets` are masked in the tests' messages. The gate's `log` supplies the messages that a report lacks.
+    """
+    real_folder = str(folder.resolve())
     try:
-        return _parse(read_text(path), str(folder.resolve()))
+        report = _parse(read_text(path), real_folder)
     except Unreadable as error:
         return Report({}, flaw=str(error))
+    if log:
+        report = with_load_errors(report, log, real_folder)
+    return with_safe_messages(report, real_folder, secrets or Secrets())
 
 
 def _parse(text: str, folder: str) -> Report:

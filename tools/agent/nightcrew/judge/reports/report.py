@@ -28,6 +28,11 @@ class Case(NamedTuple):
     """The group is the test's file, class or package."""
     name: str
     outcome: Outcome
+    message: str = ""
+    """This is why a failed test failed: the exception's type and text first, and then its detail.
+
+    In a report that was read from a file, it is short, plain and masked. It is empty where the runner does not say.
+    """
 
     @property
     def bare_name(self) -> str:
@@ -77,7 +82,7 @@ class Report:
             times_seen[test_id] += 1
             if times_seen[test_id] > 1:
                 test_id += f" #{times_seen[test_id]}"
-            by_id[test_id] = Case(group, name, case.outcome)
+            by_id[test_id] = case._replace(group=group, name=name)
         return cls(by_id, flaw)
 
     def ids(self, outcome: Outcome) -> list[str]:

@@ -1,0 +1,103 @@
+"""This module finds a failed test's message in JUnit XML, which each runner fills in its own way."""
+
+import re
+from textwrap import dedent
+from xml.etree.ElementTree import Element
+
+from nightcrew.judge.reports import go_json, libtest
+
+# pytest marks each line of an exception with an E, and the statement that raised it with a >.
+_PYTEST_ERROR_LINE = re.compile(r"(?m)^E {2,}\S")
+# A place stands above its statement in a short traceback, "a.py:3: in total", and below it in a long one, "a.py:3: ".
+_PYTEST_PLACE = re.compile(r"(?P<place>\S+\.py:\d+):(?: (?P<is_above>in )?\S*)?")
+_PYTEST_PHASE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.S)
+# XML has no place for the escape character, so pytest spells it out.
+_PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
+_PYTHON_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::|$)")
+# Node wraps what a test threw in an error of its own, and prints the properties of both.
+_NODE_CAUSE = re.compile(r"(?m)^  cause: ")
+_NODE_PROPERTIES = re.compile(r"(?m)^( +at .*) \{$|^\}")
+_GO_RESULT = re.compile(r"(?m)^ *--- FAIL: ")
+# These say no more than that the test failed.
+_EMPTY_WORDS = ("failed", "failure", "error", "test failure")
+
+
+def message_of(case: Element) -> str:
+    """Return why a `<testcase>` failed: the exception's type and text first, and then the detail."""
+    failures = [child for child in case if child.tag in ("failure", "error")]
+    distinct = dict.fromkeys(map(_message_of_failure, failures))
+    message = "\n".join(filter(None, distinct))
+    return message or case.findtext("system-err") or case.findtext("system-out") or ""
+
+
+def _message_of_failure(failure: Element) -> str:
+    summary = _PYTEST_COLOUR.sub("", failure.get("message", "")).strip()
+    body = _PYTEST_COLOUR.sub("", failure.text or "").strip()
+    if "ERR_TEST_FAILURE" in body:
+        return _from_node(summary, body)
+    if _PYTEST_ERROR_LINE.search(body):
+        return _from_pytest(summary, body)
+    if _GO_RESULT.search(body):
+        return go_json.message_in(body)
+    if libtest.PANIC.search(body):
+        return libtest.message_in(body)
+    if not summary or summary.casefold() in _EMPTY_WORDS or summary.partition("\n")[0] in body.partition("\n")[0]:
+        return body
+    kind = failure.get("type", "")
+    headline = summary if kind in summary else f"{kind}: {summary}"
+    return f"{headline}\n{body}"
+
+
+def _from_node(summary: str, body: str) -> str:
+    cause = _NODE_CAUSE.search(body)
+    if not cause:
+        return summary
+    thrown = body[cause.end() :]
+    properties = _NODE_PROPERTIES.search(thrown)
+    if properties:
+        thrown = thrown[: properties.start()] + (properties[1] or "")
+    return thrown.replace("\n  ", "\n")
+
+
+def _from_pytest(summary: str, body: str) -> str:
+    lines = body.split("\n")
+    in_a_fixture = _PYTEST_PHASE.fullmatch(summary)
+    exception = in_a_fixture[1] if in_a_fixture else summary
+    if exception in ("", "collection failure") or exception.startswith(("failed on ", "file ")):
+        exception = _last_exception(lines)
+    if exception.startswith("assert "):
+        exception = f"AssertionError: {exception}"
+    # The innermost frame comes first, as it does with other runners.
+    return "\n".join([exception, *reversed(_pytest_frames(lines))])
+
+
+def _last_exception(lines: list[str]) -> str:
+    """Return the last exception in pytest's traceback, with its type first, though a SyntaxError has that last."""
+    block: list[str] = []
+    is_in_block = False
+    for line in lines:
+        is_marked = line == "E" or line.startswith("E  ")
+        if is_marked and not is_in_block:
+            block = []
+        if is_marked:
+            block.append(line[1:])
+        is_in_block = is_marked
+    block = dedent("\n".join(block)).split("\n")
+    start = next((number for number, line in enumerate(block) if _PYTHON_EXCEPTION.match(line)), 0)
+    return "\n".join(block[start:] + block[:start])
+
+
+def _pytest_frames(lines: list[str]) -> list[str]:
+    """Return a line for each frame of a traceback, with its place and its statement."""
+    frames = []
+    statement = ""
+    for line, next_line in zip(lines, [*lines[1:], ""], strict=True):
+        frame = _PYTEST_PLACE.fullmatch(line)
+        if line.startswith(">"):
+            statement = line[1:].strip()
+        elif frame:
+            if frame["is_above"] and next_line.startswith(" "):
+                statement = next_line.strip()
+            frames.append(f"  at {frame['place']}: {statement}".removesuffix(": "))
+            statement = ""
+    return frames

@@ -1,0 +1,47 @@
+"""Node's report says only "test failed" of a file that does not load. This module finds the cause in Node's output."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from nightcrew.judge.reports.files import read_text
+from nightcrew.judge.reports.report import Report, Unreadable
+
+_NO_CAUSE = "test failed"
+# The spec reporter prints what a file wrote as it crashed, and then this line with the file's name.
+_RESULT = re.compile(r"(?m)^ *[✔✖﹣▶] (.+?)(?: \([\d.]+ms\))?$")
+_ERROR_LINE = re.compile(r"(?m)^\w*Error\b.*")
+_END_OF_STACK = re.compile(r"(?m) \{$|^Node\.js v")
+# Node names the place of the error above it.
+_PLACE = re.compile(r"(?m)^\S+:\d+$")
+
+
+def with_load_errors(report: Report, log: Path, folder: str) -> Report:
+    """Return the report with a message for each file that crashed. `log` holds the output of the same run."""
+    crashed = {test_id for test_id, case in report.cases.items() if case.is_whole_file and case.message == _NO_CAUSE}
+    if not crashed:
+        return report
+    try:
+        output = read_text(log)
+    except Unreadable:
+        return report
+    cases = dict(report.cases)
+    by_name = {cases[test_id].name: test_id for test_id in crashed}
+    start = 0
+    for result in _RESULT.finditer(output):
+        test_id = by_name.pop(result[1].removeprefix(f"{folder}/"), None)
+        if test_id:
+            message = _crash_in(output[start : result.start()])
+            cases[test_id] = cases[test_id]._replace(message=message or _NO_CAUSE)
+        start = result.end()
+    return replace(report, cases=cases)
+
+
+def _crash_in(output: str) -> str:
+    errors = list(_ERROR_LINE.finditer(output))
+    if not errors:
+        return ""
+    start = errors[-1].start()
+    error = _END_OF_STACK.split(output[start:])[0]
+    places = [f"  at {place}" for place in _PLACE.findall(output[:start])]
+    return "\n".join([error, *places[-1:]])
