@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.shop import BREAK, FEATURE, WEAKEN, give, shop
+from support.shop import BREAK, WEAKEN, give, shop
 
 
 @pytest.fixture(scope="module")
@@ -97,17 +97,6 @@ def test_work_that_is_gone_is_not_approved_as_if_there_were_none(held):
 
 def test_a_rejection_needs_a_reason(held):
     held("task", "reject", "web-1", "--reason", " ", code=2)
-
-
-def test_a_rejection_reaches_the_agent_which_starts_afresh(held):
-    held("task", "reject", "web-1", "--reason", "Nothing is free")
-    (held.out / "web-1.sh").write_text(FEATURE)
-
-    held("run")
-
-    assert "Nothing is free" in held.prompt(2)
-    assert "prices[1:]" not in held.file("shop.py")
-    assert held.landings == ["web/web-1"]
 
 
 def test_already_done_can_be_approved_only_if_its_verify_agrees(tmp_path):

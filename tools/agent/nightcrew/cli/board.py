@@ -69,6 +69,13 @@ def report(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
         terminal.say(f"{verb} ", Styled(str(ref), "bold"), f": {task.title}")
 
 
+def report_sent_back(terminal: Terminal, verb: str, ref: TaskRef, task: Task) -> None:
+    """Report a task that has fresh attempts, and name the work that its agent carries on from."""
+    report(terminal, verb, ref, task)
+    if task.carries_on and not terminal.wants_json:
+        terminal.say(f"The agent carries on from the work on {task.kept_branch}.")
+
+
 def section(terminal: Terminal, heading: str, text: str) -> None:
     """Print a text beneath its heading, or nothing if the text is empty."""
     if text:

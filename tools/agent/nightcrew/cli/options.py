@@ -37,6 +37,7 @@ json = click.option(
     callback=_note_json,
     help="Print one JSON object.",
 )
+fresh = click.option("--fresh", is_flag=True, help="Have the agent start from nothing, and not from its kept work.")
 
 
 def use_project(terminal: Terminal, name: str) -> None:

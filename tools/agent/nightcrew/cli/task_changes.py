@@ -155,16 +155,20 @@ def verify(terminal: Terminal, name: str, local: bool) -> int:
 @click.command()
 @arguments.task
 @click.option("--answer", default="", metavar="TEXT", help="What the agent should know this time.")
+@options.fresh
 @options.local
 @options.json
 @click.pass_obj
-def retry(terminal: Terminal, name: str, answer: str, local: bool) -> None:
+def retry(terminal: Terminal, name: str, answer: str, fresh: bool, local: bool) -> None:
     """Give a stuck task fresh attempts.
+
+    With --answer, the agent carries on from its kept work, unless --fresh is given. Without one it starts over,
+    except under `run --resume`.
 
     \b
     Example:
       nightcrew task retry web-3 --answer "Use the existing date picker"
     """
     project = options.project(terminal, Access(local=local, online=True))
-    ref, task = steer.retry(project, name, answer)
-    board.report(terminal, "The next run takes", ref, task)
+    ref, task = steer.retry(project, name, answer, fresh=fresh)
+    board.report_sent_back(terminal, "The next run takes", ref, task)

@@ -109,18 +109,19 @@ def approve(terminal: Terminal, name: str, local: bool) -> int:
 @click.command()
 @arguments.task
 @click.option("--reason", required=True, metavar="TEXT", help="What the agent must do differently.")
+@options.fresh
 @options.local
 @options.json
 @click.pass_obj
-def reject(terminal: Terminal, name: str, reason: str, local: bool) -> None:
+def reject(terminal: Terminal, name: str, reason: str, fresh: bool, local: bool) -> None:
     """Send a held task back, with a reason and fresh attempts.
 
-    The agent starts over, or with `run --resume` from its kept work.
+    The agent carries on from its kept work, unless --fresh is given.
 
     \b
     Example:
       nightcrew task reject web-3 --reason "Keep the old sort order"
     """
     project = options.project(terminal, Access(local=local, online=True))
-    ref, task = steer.reject(project, name, reason)
-    board.report(terminal, "Rejected. The next run takes", ref, task)
+    ref, task = steer.reject(project, name, reason, fresh=fresh)
+    board.report_sent_back(terminal, "Rejected. The next run takes", ref, task)

@@ -7,7 +7,7 @@ from nightcrew.errors import NeedsPerson, NightcrewError
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.lease import Claimant
 from nightcrew.model.state import State
-from nightcrew.model.task import Status, Task, TaskRef
+from nightcrew.model.task import STUCK, Status, Task, TaskRef
 from nightcrew.model.text import head, one_line, paragraphs
 
 NOTE_BYTES = 1500
@@ -100,7 +100,7 @@ class Claim:
 def complete(state: State, ref: TaskRef, evidence: Evidence | None, note: str) -> None:
     """Complete a task, and add its hand-over note for the next agent."""
     state.move(ref, Status.COMPLETED, evidence=evidence, reason="", feedback="", kept_branch="")
-    state.update(ref, awaits_judge=False, takeovers=0)
+    state.update(ref, awaits_judge=False, takeovers=0, guidance="", carries_on=False)
     heading = f"## {state.today} {ref.id}: {one_line(state[ref].title)}"
     state.of(ref.component).new_notes.append(f"{heading}\n\n{head(note, NOTE_BYTES)}".strip())
 
@@ -136,8 +136,8 @@ def reopen_conflicts(state: State, component: str) -> list[TaskRef]:
     return reopened
 
 
-def retry(state: State, ref: TaskRef, answer: str) -> None:
-    """Give a stuck task fresh attempts, with what a person wants the agent to know."""
+def retry(state: State, ref: TaskRef, answer: str, *, fresh: bool) -> None:
+    """Give a stuck task fresh attempts. With a person's answer it carries on from its kept work, unless `fresh`."""
     task = state[ref]
     if task.status in (Status.COMPLETED, Status.IN_PROGRESS):
         raise NeedsPerson(f"{ref} is {task.status}.", advice="Only a task that is stuck or waiting can be retried.")
@@ -145,16 +145,25 @@ def retry(state: State, ref: TaskRef, answer: str) -> None:
         raise NeedsPerson(f"{ref} {task.reason}.", advice="Merge or close that first.")
     message = f"A maintainer says: {answer}" if answer else ""
     if task.status == Status.BLOCKED and task.reason:
-        feedback = paragraphs(f"You had asked: {task.reason}", message)
+        message = paragraphs(f"You had asked: {task.reason}", message)
+        feedback = message
     else:
-        feedback = paragraphs(message, task.feedback or task.reason)
+        feedback = paragraphs(message, task.feedback or task.reason_for_agents)
+    if fresh:
+        # Without its branch, not even `run --resume` takes the work up. The branch itself stays.
+        state.update(ref, kept_branch="", carries_on=False)
+    if answer:
+        state.update(ref, guidance=message, carries_on=bool(state[ref].kept_branch))
+    elif task.status in STUCK:
+        state.update(ref, carries_on=False)
     state.move(ref, Status.PENDING, attempts=0, reason="", feedback=feedback, pull_request=None)
 
 
-def reject(state: State, ref: TaskRef, reason: str) -> None:
+def reject(state: State, ref: TaskRef, reason: str, *, fresh: bool) -> None:
     """Send work that waits for review back to the agent, with a person's reason."""
     task = state[ref]
     if not task.can_be_decided:
         raise NeedsPerson(f"{ref} is {task.status}, with no work that waits for review.")
-    state.update(ref, feedback=f"It had been held because {task.reason}." if task.reason else "")
-    retry(state, ref, f"I reviewed your work, and reject it. {reason}")
+    why_held = f"It had been held because {task.reason_for_agents}." if task.reason_for_agents else ""
+    state.update(ref, feedback=paragraphs(why_held, task.feedback))
+    retry(state, ref, f"I reviewed your work, and reject it. {reason}", fresh=fresh)

@@ -21,6 +21,7 @@ _FREE_TEXT = {
     "title",
     "description",
     "acceptance_criteria",
+    "guidance",
     "category",
     "name",
     "text",

@@ -213,8 +213,12 @@ class Task(Document):
     """This says why the task is stuck, or why its last attempt did not land."""
     feedback: Annotated[str, SPARSE] = ""
     """The next attempt is told this."""
+    guidance: Annotated[str, SPARSE] = ""
+    """A person gave this reason or answer when they sent the task back. Every attempt is told it."""
     kept_branch: Annotated[str, SPARSE] = ""
     """This branch holds the latest work that did not land."""
+    carries_on: Annotated[bool, SPARSE] = False
+    """A person has asked that the agent carry on from `kept_branch`."""
     awaits_judge: Annotated[bool, SPARSE] = False
     """While the task is `in_progress`, this says that the agent is done and `kept_branch` holds its work."""
     takeovers: Annotated[int, SPARSE] = 0
@@ -270,6 +274,11 @@ class Task(Document):
     def awaits_merge(self) -> bool:
         """This is true while the task waits for its pull request to be merged or closed."""
         return self.status == Status.NEEDS_REVIEW and self.pull_request is not None
+
+    @property
+    def reason_for_agents(self) -> str:
+        """This is the reason, unless work is held: that one may show what gave the work away, and is for people."""
+        return "" if self.status == Status.NEEDS_REVIEW and self.kept_branch else self.reason
 
     @property
     def can_be_decided(self) -> bool:

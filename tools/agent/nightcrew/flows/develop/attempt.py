@@ -74,6 +74,8 @@ class Coder:
         limits = self._project.settings.limits
         progress = self._worker.progress
         self.show_attempt()
+        if claim.task.guidance not in feedback:
+            feedback = paragraphs(claim.task.guidance, feedback)
         chain = self._project.agent_selector.for_task(claim.ref.component, claim.task, claim.task.attempts)
         return Attempt(agent, feedback, Fallback(chain, claim, self._caller, progress, limits.busy_wait, self._warn))
 

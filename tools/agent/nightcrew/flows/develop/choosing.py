@@ -209,7 +209,7 @@ class Chooser:
         return None
 
     def _begun_work(self, ref: TaskRef, task: Task, record: RecoveryRecord | None) -> Work | None:
-        resumes = self.facts.resume_all or ref in self.facts.resume
+        resumes = self.facts.resume_all or ref in self.facts.resume or task.carries_on
         if resumes and record and not record.work.is_empty:
             return record.work
         if resumes or task.status == Status.TEST_FAILED:

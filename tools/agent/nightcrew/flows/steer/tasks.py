@@ -99,25 +99,25 @@ def set_status(project: Project, name: str, status: Status, reason: str) -> tupl
     return project.write("set a status", move)
 
 
-def reject(project: Project, name: str, reason: str) -> tuple[TaskRef, Task]:
-    """Send a task's work back to the agent, with the reason as its feedback."""
+def reject(project: Project, name: str, reason: str, *, fresh: bool) -> tuple[TaskRef, Task]:
+    """Send a task's work back to the agent with the reason. With `fresh`, the agent starts from nothing."""
     if not reason.strip():
         raise NeedsPerson("The reason is empty. Say with --reason what the agent must do differently.")
 
     def send_back(transaction: Transaction) -> tuple[TaskRef, Task]:
         ref = transaction.state.find(name)
-        claim.reject(transaction.state, ref, reason.strip())
+        claim.reject(transaction.state, ref, reason.strip(), fresh=fresh)
         return ref, transaction.state[ref]
 
     return project.write(f"reject {name}", send_back)
 
 
-def retry(project: Project, name: str, answer: str) -> tuple[TaskRef, Task]:
-    """Reopen a stuck task, with a person's answer if there is one."""
+def retry(project: Project, name: str, answer: str, *, fresh: bool) -> tuple[TaskRef, Task]:
+    """Reopen a stuck task, with a person's answer if there is one. With `fresh`, the agent starts from nothing."""
 
     def reopen(transaction: Transaction) -> tuple[TaskRef, Task]:
         ref = transaction.state.find(name)
-        claim.retry(transaction.state, ref, answer)
+        claim.retry(transaction.state, ref, answer.strip(), fresh=fresh)
         return ref, transaction.state[ref]
 
     return project.write(f"retry {name}", reopen)
