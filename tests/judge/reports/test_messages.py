@@ -138,7 +138,7 @@ def test_ten_thousand_long_messages_take_little_room_and_each_keeps_its_first_li
 
     assert found[0].endswith("[… the rest is cut]")
     assert found[-1] == "Error: 9999"
-    assert sum(map(len, found)) < 400_000
+    assert sum(map(len, found)) < 1_300_000
 
 
 def test_a_test_with_a_random_name_keeps_its_message():

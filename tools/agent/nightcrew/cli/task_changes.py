@@ -140,12 +140,13 @@ def verify(terminal: Terminal, name: str, local: bool) -> int:
     # The judge is slow to import.
     from nightcrew.flows.runtime.context import RunContext
     from nightcrew.flows.steer import verify as flow
+    from nightcrew.judge import explanation
 
     project = options.project(terminal, Access(local=local, online=True))
     with watching(terminal) as observer:
         verified = flow.verify(RunContext(project, observer), name)
     if verified.failure:
-        terminal.quote(unfenced(verified.failure.quoted))
+        terminal.quote(unfenced(explanation.quoted(verified.failure)))
         board.report(terminal, f"Set to test_failed, since {verified.failure.headline}:", verified.ref, verified.task)
         return 1
     board.report(terminal, "The gates pass. Completed", verified.ref, verified.task)

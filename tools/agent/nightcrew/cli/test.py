@@ -14,9 +14,10 @@ from nightcrew.flows.deploy.flow import TestRequest, test_and_deploy
 from nightcrew.flows.deploy.results import Tested, TestSummary
 from nightcrew.flows.project import Access
 from nightcrew.flows.runtime.context import RunContext
+from nightcrew.judge.explanation import explained
 from nightcrew.judge.gates import GateRun
 from nightcrew.model import layout
-from nightcrew.model.text import listed, tail
+from nightcrew.model.text import listed
 
 _COLOURS = {"green": "green", "red": "red", "unchecked": "yellow"}
 _QUOTED_BYTES = 2500
@@ -84,7 +85,7 @@ def _row(tested: Tested) -> list[Part]:
 
 def _show_failure(terminal: Terminal, gate_run: GateRun) -> None:
     terminal.say(Styled(f"{gate_run.headline}:", "red"))
-    terminal.say(indent(f"$ {gate_run.command}\n{tail(gate_run.output, _QUOTED_BYTES)}", "  | "))
+    terminal.say(indent(f"$ {gate_run.command}\n{explained(gate_run, room=_QUOTED_BYTES)}", "  | "))
     if gate_run.gate == "test" and gate_run.failing_tests:
         terminal.say(f"  failing: {listed(gate_run.failing_tests, _MOST_FAILING_TESTS)}")
     if gate_run.cannot_run:

@@ -30,6 +30,9 @@ class Baseline:
         self._lock = threading.Lock()
         self._gate_runs: dict[_Key, GateRun] = {}
         self._confirmed: set[_Key] = set()
+        self._commits: dict[str, str] = {}
+        """This gives a commit for each code id."""
+        self._flaky_tests: dict[str, frozenset[str]] = {}
         self._by_products: dict[str, Entry] = {}
 
     @property
@@ -82,7 +85,21 @@ class Baseline:
         is_better = second.ok or 0 < len(second.failing_tests) < len(first.failing_tests)
         best = second if is_better else first
         self._remember_confirmed(key, best)
+        flaky_tests = set(first.failing_tests) ^ set(second.failing_tests)
+        with self._lock:
+            self._flaky_tests[component.name] = self._flaky_tests.get(component.name, frozenset()) | flaky_tests
         return best
+
+    def flaky_tests(self, component: Component) -> frozenset[str]:
+        """Return the component's tests that have failed in only one of two runs on a base."""
+        with self._lock:
+            return self._flaky_tests.get(component.name, frozenset())
+
+    def remembered(self, component: Component, gate: str) -> list[tuple[str, GateRun]]:
+        """Return each run of a gate that is remembered, with the commit that it ran on. The latest comes first."""
+        with self._lock:
+            keys = [key for key in reversed(self._gate_runs) if (key.component, key.gate) == (component.name, gate)]
+            return [(self._commits[key.code_id], self._gate_runs[key]) for key in keys]
 
     def counts_tests(self, component: Component) -> bool:
         """Say whether the component's test runner has ever said how many tests passed."""
@@ -102,7 +119,9 @@ class Baseline:
             self._confirmed.add(key)
 
     def _key(self, commit: str, component: str, gate: str) -> _Key:
-        return _Key(self._repository.code_id(commit), component, gate)
+        code_id = self._repository.code_id(commit)
+        self._commits[code_id] = commit
+        return _Key(code_id, component, gate)
 
 
 def unusable(gate_run: GateRun) -> NeedsPerson:

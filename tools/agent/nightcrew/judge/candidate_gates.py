@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from nightcrew.judge.baseline import Baseline, unusable
 from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.excuses import failures, new_failures
+from nightcrew.judge.failed_gates import FailedGate, rejection
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.random_names import RandomNames
@@ -13,11 +14,7 @@ from nightcrew.judge.verdict import Rejected, Stalled
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.task import Task
-from nightcrew.model.text import bullets, listed, one_line, paragraphs
 from nightcrew.system.git.trees import Change
-
-_NAMES_IN_REASON = 3
-_NAMES_IN_DETAIL = 30
 
 Obstacle = Rejected | Stalled
 """An obstacle is the verdict of a gate that stands in the candidate's way."""
@@ -44,6 +41,9 @@ class AcceptedGate:
     def run_on(self, checkout: JudgeCheckout, commit: str) -> GateRun:
         """Run the same command on another commit."""
         return _steadied(checkout.run(commit, self.component, self.gate, self.gate_run.command), self.random_names)
+
+
+_Result = AcceptedGate | FailedGate | Obstacle
 
 
 def _steadied(gate_run: GateRun, random_names: RandomNames) -> GateRun:
@@ -84,7 +84,10 @@ class CandidateGates:
         return [accepted for accepted in self.accepted if accepted.gate == "test"]
 
     def run(self, components: Iterable[Component]) -> Obstacle | None:
-        """Run the components' gates and then the task's `verify`. Stop at the first obstacle, and return it."""
+        """Run the components' gates and then the task's `verify`. Return the obstacle, if there is one.
+
+        A failed gate does not stop the others, so that one more attempt can mend all that is wrong.
+        """
         steps = []
         for component in components:
             steps += [(component, gate, command) for gate, command in component.gates.items()]
@@ -92,19 +95,38 @@ class CandidateGates:
             steps.append((self._home, "verify", self._task.verify))
 
         self._checkout.load(self._work.commit)
+        failed_gates: list[FailedGate] = []
         for component, gate, command in steps:
+            if any(self._rules_out(failed.gate_run, component, gate) for failed in failed_gates):
+                continue
             result = self._run_gate(component, gate, command)
-            if not isinstance(result, AcceptedGate):
+            if isinstance(result, AcceptedGate):
+                self.accepted.append(result)
+            elif isinstance(result, FailedGate):
+                failed_gates.append(result)
+            else:
+                # No attempt could land this work, so none is charged for the gates that it has failed.
                 return result
-            self.accepted.append(result)
+        if failed_gates:
+            return rejection(self._work, failed_gates)
         self._record_checkout()
         self.accepted = [self._with_steady_names(accepted) for accepted in self.accepted]
         return None
 
     def on_base(self, component: Component, gate: str = "test") -> GateRun:
         """Return a gate's run on the candidate's base. It runs now, unless the baseline remembers it."""
-        base_run = self.baseline.of(self._checkout, self._work.base, component, gate)
+        with self._checkout.logging_as("base"):
+            base_run = self.baseline.of(self._checkout, self._work.base, component, gate)
         return _steadied(base_run, self._known_random_names(component))
+
+    def _rules_out(self, failed: GateRun, component: Component, gate: str) -> bool:
+        """Say whether a gate is not worth running after one that failed."""
+        needed = [other.name for other in self._checkout.components.with_dependencies([component.name])]
+        if failed.component not in needed:
+            return False
+        # Code that hangs one test run would hang the next as well, for a whole `gate_timeout`.
+        hangs = failed.gate == "test" and failed.exit_code is None and gate != "lint"
+        return failed.gate == "setup" or hangs
 
     def _known_random_names(self, component: Component) -> RandomNames:
         return self._random_names.get(component.name, RandomNames())
@@ -121,7 +143,8 @@ class CandidateGates:
         ids = gate_run.report.cases.keys()
         base_ids = base_report.cases.keys()
         if ids - base_ids and base_ids - ids:
-            second_report = self._checkout.run(self._work.base, component, "test", gate_run.command).report
+            with self._checkout.logging_as("base"):
+                second_report = self._checkout.run(self._work.base, component, "test", gate_run.command).report
             self._random_names[component.name] = RandomNames.between(base_report, second_report or base_report)
         return self._known_random_names(component)
 
@@ -129,12 +152,12 @@ class CandidateGates:
         random_names = self._find_random_names(accepted.component, accepted.gate_run)
         return replace(accepted, gate_run=_steadied(accepted.gate_run, random_names), random_names=random_names)
 
-    def _run_gate(self, component: Component, gate: str, command: str) -> AcceptedGate | Obstacle:
+    def _run_gate(self, component: Component, gate: str, command: str) -> _Result:
         gate_run = self._checkout.run(self._work.commit, component, gate, command)
         if gate_run.found_no_tests:
             return AcceptedGate(component, gate_run, "no_tests")
         if gate_run.ok and gate == "verify" and gate_run.passes == 0:
-            return Rejected(self._work, f"verify of {component.name} ran no test that passed", gate_run.quoted)
+            return FailedGate(gate_run, headline=f"verify of {component.name} ran no test that passed")
         if gate_run.ok:
             return AcceptedGate(component, gate_run)
 
@@ -145,12 +168,16 @@ class CandidateGates:
             return result
         return self._rerun_tests(component, command, gate_run)
 
-    def _rerun_tests(self, component: Component, command: str, first_run: GateRun) -> AcceptedGate | Obstacle:
+    def _rerun_tests(self, component: Component, command: str, first_run: GateRun) -> _Result:
         """Run a failed `test` once more, in case it is flaky."""
         # A pass that needs what the first run left behind is no pass.
         self._checkout.load(self._work.commit)
-        rerun = self._checkout.run(self._work.commit, component, "test", command)
+        with self._checkout.logging_as("rerun"):
+            rerun = self._checkout.run(self._work.commit, component, "test", command)
         result = AcceptedGate(component, rerun) if rerun.ok else self._judge_failure(component, rerun)
+        if isinstance(result, FailedGate) and first_run.report:
+            passed_at_first = set(first_run.report.ids("passed"))
+            return replace(result, flaky=passed_at_first.union(result.flaky))
         if not isinstance(result, AcceptedGate):
             return result
         self._record_checkout()
@@ -158,46 +185,32 @@ class CandidateGates:
         flaky = [name for name in first_run.failing_tests if name not in result.excused]
         return AcceptedGate(component, rerun, "passed_on_rerun", result.excused, flaky or [f"test of {component.name}"])
 
-    def _judge_failure(self, component: Component, gate_run: GateRun) -> AcceptedGate | Obstacle:
-        """Excuse a failed gate if the base has every one of its failures too. Otherwise return the obstacle."""
+    def _judge_failure(self, component: Component, gate_run: GateRun) -> _Result:
+        """Excuse a failed gate if the base has every one of its failures too. Otherwise say which of them count."""
         if gate_run.gate == "setup":
             self._require_setup_on_base(gate_run)
-        is_being_repaired = self._task.repair and component == self._home
-        if gate_run.gate in ("setup", "verify") or is_being_repaired:
-            return self._rejection(gate_run)
+        if gate_run.gate in ("setup", "verify"):
+            return FailedGate(gate_run)
 
-        if not self.on_base(component, gate_run.gate).is_red:
-            return self._rejection(gate_run)
-        # A flake of the base's must not excuse a real failure.
-        base_run = self.baseline.confirmed(self._checkout, self._work.base, component, gate_run.gate)
+        is_being_repaired = self._task.repair and component == self._home
+        base_run = self.on_base(component, gate_run.gate)
+        if base_run.is_red and not is_being_repaired:
+            # A flake of the base's must not excuse a real failure.
+            with self._checkout.logging_as("base"):
+                base_run = self.baseline.confirmed(self._checkout, self._work.base, component, gate_run.gate)
+        flaky = self.baseline.flaky_tests(component)
         if not base_run.is_red:
-            return self._rejection(gate_run)
-        if not failures(base_run):
+            return FailedGate(gate_run, flaky=flaky)
+        if not failures(base_run) and not is_being_repaired:
             return Stalled(self._work, base_run)
 
         random_names = self._find_random_names(component, gate_run)
         gate_run = _steadied(gate_run, random_names)
         base_run = _steadied(base_run, random_names)
-        new = new_failures(gate_run, base_run, component, self._parts)
-        if new is None:
-            return self._rejection(gate_run)
-        if new:
-            return self._rejection_for_new_failures(gate_run, new)
+        not_excused = new_failures(gate_run, base_run, component, self._parts)
+        if not_excused is None or not_excused or is_being_repaired:
+            return FailedGate(gate_run, base_run, not_excused, flaky, is_being_repaired)
         return AcceptedGate(component, gate_run, "excused", excused=list(failures(gate_run)))
-
-    def _rejection(self, gate_run: GateRun) -> Rejected:
-        reason = gate_run.headline
-        if gate_run.gate == "test" and gate_run.failing_tests:
-            reason += f": {one_line(listed(gate_run.failing_tests, _NAMES_IN_REASON))}"
-        return Rejected(self._work, reason, gate_run.quoted)
-
-    def _rejection_for_new_failures(self, gate_run: GateRun, new: list[str]) -> Rejected:
-        reason = f"{gate_run.headline}: {one_line(listed(new, _NAMES_IN_REASON))}"
-        advice = (
-            "The other failures were there before, and are not yours to mend. These are new:\n"
-            f"{bullets(new, _NAMES_IN_DETAIL)}"
-        )
-        return Rejected(self._work, reason, paragraphs(advice, gate_run.quoted))
 
     def _require_setup_on_base(self, failed_setup: GateRun) -> None:
         """Stop the run if a `setup` fails on the base too, unless the task is a repair that could mend it.
@@ -205,7 +218,8 @@ class CandidateGates:
         A registry that is down, or a tool that has gone, is not the task's fault.
         """
         component = self._checkout.components[failed_setup.component]
-        failed_on_base = self._checkout.set_up(self._work.base, component)
+        with self._checkout.logging_as("base"):
+            failed_on_base = self._checkout.set_up(self._work.base, component)
         if failed_on_base and (failed_on_base.cannot_run or not self._task.repair):
             raise unusable(failed_on_base)
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -19,7 +19,7 @@ from nightcrew.judge.reports.report import Report, Unreadable
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
-from nightcrew.model.text import counted, fenced, head, span, tail
+from nightcrew.model.text import counted, fenced, head, span
 from nightcrew.system.files import check_space, locked
 from nightcrew.system.process.capped_log import CappedLog
 from nightcrew.system.process.sandbox import Sandbox
@@ -44,6 +44,9 @@ class Progress(Protocol):
     def new_log(self, name: str) -> Path:
         """Return the path for a new log file."""
 
+    def logging_as(self, step: str) -> AbstractContextManager[None]:
+        """Put a step's name into the names of the log files that are made while the block lasts."""
+
 
 @dataclass(frozen=True)
 class GateRun:
@@ -62,12 +65,14 @@ class GateRun:
     """This is None unless the command has a {report}."""
     is_log_cut: bool = False
     """This is true if there was so much output that the log lacks its middle."""
+    folder: Path | None = None
+    """The command ran here. Each worker has another, so paths in the output are given without it."""
 
     @cached_property
     def whole_output(self) -> str:
         """This is the log's text, or nothing if there is too much of it to read."""
         try:
-            return read_text(self.log)
+            return _relative(read_text(self.log), self.folder)
         except Unreadable as error:
             _log.debug("%s %s", self.log, error)
             return ""
@@ -128,11 +133,6 @@ class GateRun:
         """This is the command and its output, as a code block for an agent."""
         ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
         return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
-
-    @property
-    def for_record(self) -> str:
-        """This is the command and the end of its output, short enough to be stored."""
-        return f"$ {self.command}\n{tail(self.output, 4000)}\n[{self.headline}]"
 
     def result(self, outcome: GateOutcome = "passed") -> GateResult:
         """Return this run as a task's evidence lists it."""
@@ -201,7 +201,8 @@ class Gates:
                 transcript = self.secrets.mask(report.transcript).encode()
                 log_file.write(transcript)
                 excerpt.feed(transcript)
-        return GateRun(component.name, gate, command, exit_code, seconds, str(excerpt), log, report, log_file.is_cut)
+        output = _relative(str(excerpt), folder)
+        return GateRun(component.name, gate, command, exit_code, seconds, output, log, report, log_file.is_cut, folder)
 
     def _watch(
         self, argv: list[str], folder: Path, log: CappedLog, excerpt: Excerpt, *, is_best_finished: bool
@@ -233,6 +234,14 @@ class Gates:
                     yield
                     return
             self.cancellation.sleep(0.05)
+
+
+def _relative(output: str, folder: Path | None) -> str:
+    """Return the output with the paths that lie in `folder` made relative to it."""
+    if folder is None:
+        return output
+    real_folder = folder.resolve()
+    return output.replace(f"file://{real_folder}/", "").replace(f"{real_folder}/", "").replace(f"{folder}/", "")
 
 
 def _read_report(path: Path, folder: Path, secrets: Secrets, log: Path) -> Report:

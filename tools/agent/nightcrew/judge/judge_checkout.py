@@ -1,5 +1,7 @@
 """Commits are judged in a clean checkout of their own, which no agent works in."""
 
+from contextlib import AbstractContextManager
+
 from nightcrew.judge.gates import GateRun, Gates
 from nightcrew.judge.reports.coverage import Coverage, read_coverage
 from nightcrew.judge.reports.report import Unreadable
@@ -30,6 +32,10 @@ class JudgeCheckout:
         self._checkout.reset(commit, base=self.base, only_caches=True)
         self._commit = commit
         self._loaded_at = (self.path / ".git").stat().st_ctime
+
+    def logging_as(self, step: str) -> AbstractContextManager[None]:
+        """Name the logs of the gates that run in the block after a step of the judge's, such as "base"."""
+        return self._gates.progress.logging_as(step)
 
     def holds(self, commit: str) -> bool:
         """Say whether this commit is checked out."""

@@ -12,6 +12,7 @@ from nightcrew.flows.report.forge_sync import ForgeSync
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.flows.runtime.worker import start_worker
+from nightcrew.judge import explanation
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.report import Unreadable
 from nightcrew.model import health
@@ -136,5 +137,5 @@ def _red(revision: RevisionUnderTest, tested: Tested) -> Red:
         **revision.stored(tested.component).model_dump(),
         gate=tested.failed[-1].gate,
         failing=[one_line(name) for name in tested.failing_tests[:_NAMED_TESTS]],
-        output=paragraphs(*(gate_run.for_record for gate_run in tested.failed)),
+        output=paragraphs(*map(explanation.for_record, tested.failed)),
     )

@@ -9,6 +9,7 @@ from nightcrew.flows.deploy.revision import RevisionUnderTest, is_superseded
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.flows.runtime.worker import Worker
+from nightcrew.judge import explanation
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.model.agent_state import Deploy
@@ -72,7 +73,7 @@ class Deployer:
         failure = "The deploy was interrupted."
         try:
             gate_run = failed_setup or self._run_command(component)
-            failure = "" if gate_run.ok else gate_run.for_record
+            failure = "" if gate_run.ok else explanation.for_record(gate_run)
             tested.deploy = "deployed" if gate_run.ok else "failed"
             tested.deploy_reason = failure
         finally:

@@ -95,7 +95,8 @@ class Coder:
         to_set_up = [component for component in components if component.setup]
         gates = self._worker.gates(claim.cancellation)
         for component in to_set_up:
-            setup = gates.run(clone.path, component, "setup", component.setup)
+            with self._worker.progress.logging_as("prepare"):
+                setup = gates.run(clone.path, component, "setup", component.setup)
             # In a repair, or when its own work broke the set-up, mending that is the agent's job.
             if not setup.ok and work.is_empty and not claim.task.repair:
                 raise unusable(setup)

@@ -114,7 +114,8 @@ class Judging:
         self._worker.progress.step("judge")
         checkout = self._worker.judge_checkout(slot.cancellation)
         judge = Judge(self._store, self._components, self._policy, self._baseline, checkout)
-        verdict = judge.judge(slot.work, task, self._components[self._claim.ref.component])
+        with checkout.logging_as("judge"):
+            verdict = judge.judge(slot.work, task, self._components[self._claim.ref.component])
         if not isinstance(verdict, Passed) or not self._reviewer.is_configured:
             return verdict
         # A review costs money, and would be for nothing if the work must be judged again.

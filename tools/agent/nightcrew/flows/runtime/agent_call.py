@@ -53,7 +53,7 @@ class AgentCaller:
         """Run an agent in the worker's clone, and fill in `agent_run`. A fault is noted there, and not raised."""
         activity = worker.progress.activity
         try:
-            worker.progress.new_log("prompt.md").write_text(call.prompt, "utf-8")
+            worker.progress.new_log(f"{call.role}-prompt.md").write_text(call.prompt, "utf-8")
             clear_answers(worker.clone)
             cancellation.check()
             activity.agent = agent_run
@@ -108,7 +108,7 @@ class AgentCaller:
         is_isolated = project.sandbox is not None or project.in_ci
         with tempfile.TemporaryDirectory(prefix="nightcrew-", ignore_cleanup_errors=True) as scratch:
             request = Request(call.prompt, worker.clone.path, Path(scratch), is_isolated, self.meter.cost_left())
-            supervisor.run(agent_run, request, env, worker.progress.new_log("agent.log"))
+            supervisor.run(agent_run, request, env, worker.progress.new_log(f"{call.role}-agent.log"))
 
 
 class Account(Protocol):

@@ -32,11 +32,14 @@ class Progress:
         self.logs = run_logs
         self._observer = observer
         self._run_logs = run_logs
+        self._attempt = ""
+        self._step = ""
 
     def begin(self, subject: str, title: str, logs: str, *, component: str = "") -> None:
         """Turn to another subject, whose log files go into the folder `logs`."""
         self.activity = Activity(self.activity.worker, subject, title)
         self.logs = self._run_logs / logs
+        self._attempt = ""
         unbind_contextvars(*_LOG_FIELDS)
         if component:
             bind_contextvars(component=component)
@@ -49,6 +52,7 @@ class Progress:
     def begin_attempt(self, attempt: int, most: int) -> None:
         """Show which attempt the next steps belong to."""
         self.activity.attempt = f"{attempt}/{most}"
+        self._attempt = f"attempt-{attempt}"
         bind_contextvars(attempt=attempt)
 
     def step(self, name: str) -> None:
@@ -61,11 +65,24 @@ class Progress:
         if self.activity.step != name:
             self.step(name)
 
+    @contextmanager
+    def logging_as(self, step: str) -> Iterator[None]:
+        """Put a step's name into the names of the log files that are made while the block lasts."""
+        outer_step = self._step
+        self._step = step
+        try:
+            yield
+        finally:
+            self._step = outer_step
+
     def new_log(self, name: str) -> Path:
-        """Return the path for a new log file. It is numbered, so that the folder lists in the order of events."""
+        """Return the path for a new log file, such as 004-attempt-2-judge-web-test.log.
+
+        It is numbered, so that the folder lists in the order of events.
+        """
         self.logs.mkdir(parents=True, exist_ok=True)
         number = len(list(self.logs.iterdir())) + 1
-        return self.logs / f"{number:02}-{name}"
+        return self.logs / "-".join(filter(None, (f"{number:03}", self._attempt, self._step, name)))
 
 
 class Worker:

@@ -10,6 +10,7 @@ from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.rules import policy_of
 from nightcrew.flows.runtime.worker import Progress, start_worker
+from nightcrew.judge import explanation
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.judge import Judge
@@ -114,7 +115,7 @@ def _judge_and_land(
         return Approval(ref, task, f"it conflicts with {store.branch}", first_line)
     verdict = judge.judge(rebased, task, project.components.named(ref.component), approved_by=store.operator)
     if isinstance(verdict, Stalled):
-        return Approval(ref, task, verdict.reason, verdict.base_run.quoted)
+        return Approval(ref, task, verdict.reason, explanation.quoted(verdict.base_run))
     if isinstance(verdict, Parked):
         return Approval(ref, task, verdict.reason)
     if not isinstance(verdict, Passed):

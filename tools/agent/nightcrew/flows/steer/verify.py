@@ -6,6 +6,7 @@ from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.worker import start_worker
+from nightcrew.judge import explanation
 from nightcrew.judge.baseline import unusable
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
@@ -55,7 +56,7 @@ def _verify(context: RunContext, name: str) -> Verified:
             if _verifiable(state, ref).verify != task.verify:
                 raise NeedsPerson(f"The `verify` of {ref} was changed meanwhile.", advice="Run this again.")
             if failure:
-                state.move(ref, Status.TEST_FAILED, reason=failure.headline, feedback=failure.quoted)
+                state.move(ref, Status.TEST_FAILED, reason=failure.headline, feedback=explanation.quoted(failure))
             else:
                 claim.complete(state, ref, evidence, "")
                 state.update(ref, completed_by=store.operator)

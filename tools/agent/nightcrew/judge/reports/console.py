@@ -1,6 +1,8 @@
 """This module tells what it can from a test runner's ordinary output, for gates that write no report."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
 
 # Each of these matches a line that names a failing test. Its last group captures the name.
 _FAILING_LINES = (
@@ -80,6 +82,14 @@ def failing_tests(output: str) -> list[str]:
     """Return the names of the failing tests, each once, in the order of the output."""
     names = (_last_group(match).strip() for match in _FAILING.finditer(output))
     return list(dict.fromkeys(names))
+
+
+def failing_lines(output: str) -> Iterator[tuple[str, str, str]]:
+    """Yield for each line that names a failing test the name, the line, and the text up to the next such line."""
+    for match, following in pairwise(chain(_FAILING.finditer(output), [None])):
+        assert match
+        end = following.start() if following else len(output)
+        yield _last_group(match).strip(), match[0], output[match.end() : end]
 
 
 def says_no_tests(exit_code: int, output: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from textwrap import dedent
 from xml.etree.ElementTree import Element
 
-from nightcrew.judge.reports import go_json, libtest
+from nightcrew.judge.reports import go_json, libtest, node_output
 
 # pytest marks each line of an exception with an E, and the statement that raised it with a >.
 _PYTEST_ERROR_LINE = re.compile(r"(?m)^E {2,}\S")
@@ -14,9 +14,8 @@ _PYTEST_PHASE = re.compile(r'failed on (?:setup|teardown) with "(.*)"', re.S)
 # XML has no place for the escape character, so pytest spells it out.
 _PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
 _PYTHON_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::|$)")
-# Node wraps what a test threw in an error of its own, and prints the properties of both.
+# Node wraps what a test threw in an error of its own.
 _NODE_CAUSE = re.compile(r"(?m)^  cause: ")
-_NODE_PROPERTIES = re.compile(r"(?m)^( +at .*) \{$|^\}")
 _GO_RESULT = re.compile(r"(?m)^ *--- FAIL: ")
 # These say no more than that the test failed.
 _EMPTY_WORDS = ("failed", "failure", "error", "test failure")
@@ -36,7 +35,7 @@ def _message_of_failure(failure: Element) -> str:
     if "ERR_TEST_FAILURE" in body:
         return _from_node(summary, body)
     if _PYTEST_ERROR_LINE.search(body):
-        return _from_pytest(summary, body)
+        return from_pytest(summary, body)
     if _GO_RESULT.search(body):
         return go_json.message_in(body)
     if libtest.PANIC.search(body):
@@ -52,14 +51,11 @@ def _from_node(summary: str, body: str) -> str:
     cause = _NODE_CAUSE.search(body)
     if not cause:
         return summary
-    thrown = body[cause.end() :]
-    properties = _NODE_PROPERTIES.search(thrown)
-    if properties:
-        thrown = thrown[: properties.start()] + (properties[1] or "")
-    return thrown.replace("\n  ", "\n")
+    return node_output.without_properties(body[cause.end() :]).replace("\n  ", "\n")
 
 
-def _from_pytest(summary: str, body: str) -> str:
+def from_pytest(summary: str, body: str) -> str:
+    """Return the exception and the frames in one of pytest's tracebacks. `summary` may be empty."""
     lines = body.split("\n")
     in_a_fixture = _PYTEST_PHASE.fullmatch(summary)
     exception = in_a_fixture[1] if in_a_fixture else summary

@@ -33,11 +33,24 @@ def lint_findings(output: str) -> Counter[str]:
 
     The result is empty unless at least one finding names a file, since other output cannot be compared.
     """
-    lines = [line[:_LONGEST_LINE].rstrip() for line in output.split("\n") if not _QUOTED_CODE.match(line)]
-    findings = Counter(_normalized(finding) for finding in _findings_in_files(lines))
+    lines = _own_lines(output)
+    findings = Counter(_normalized(finding) for finding, _ in _findings_in_files(lines))
     if findings:
         findings.update(_crashes(lines))
     return findings
+
+
+def findings_as_written(output: str) -> dict[str, list[str]]:
+    """Return each place where one of the `lint_findings` occurs, as a line with the file, the line and the message."""
+    places: dict[str, list[str]] = {}
+    for finding, as_written in _findings_in_files(_own_lines(output)):
+        places.setdefault(_normalized(finding), []).append(as_written)
+    return places
+
+
+def _own_lines(output: str) -> list[str]:
+    """Return the linter's lines, without the source that it quotes."""
+    return [line[:_LONGEST_LINE].rstrip() for line in output.split("\n") if not _QUOTED_CODE.match(line)]
 
 
 def _normalized(finding: str) -> str:
@@ -45,21 +58,21 @@ def _normalized(finding: str) -> str:
     return " ".join(_SHIFTING_NUMBER.sub("", finding).split())
 
 
-def _findings_in_files(lines: list[str]) -> Iterator[str]:
-    """Yield each finding that names a file, as one line with the file and the message."""
+def _findings_in_files(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Yield each finding that names a file as one line, both without its line number and with it."""
     previous_line = ""
     current_file = ""
     for line in lines:
         location = _LOCATION.search(line)
         under_file = _UNDER_FILE.fullmatch(line)
         if location and _POINTER.match(line):
-            yield f"{location[1]}: {previous_line}"
+            yield f"{location[1]}: {previous_line}", f"{location[0]}: {previous_line}"
         elif location:
-            yield _LOCATION.sub(r"\1", line)
+            yield _LOCATION.sub(r"\1", line), line
         elif current_file and under_file:
-            yield f"{current_file}: {under_file[1]}"
+            yield f"{current_file}: {under_file[1]}", f"{current_file}:{line.strip()}"
         elif _UNFORMATTED.match(line):
-            yield line
+            yield line, line
         elif re.fullmatch(_FILE, line):
             current_file = line
         previous_line = line

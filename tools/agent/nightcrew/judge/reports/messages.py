@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import filterfalse
 
 from nightcrew.judge.reports.report import Report
 from nightcrew.model.secrets import Secrets
@@ -10,27 +11,35 @@ from nightcrew.model.text import plain
 # These sizes are in characters.
 _LONGEST_LINE = 300
 _LONGEST_MESSAGE = 1500
-# Once a report's messages have filled this, the others keep only their first line.
-_ROOM_FOR_DETAIL = 200_000
+# Once a report's distinct messages have filled this, the others keep only their first line.
+_ROOM_FOR_DETAIL = 1_000_000
 _MOST_FRAMES = 4
 
 # This matches a line of a stack, such as "at total (cart.js:3:7)", or Dart's "cart.dart 3:7  total".
-_FRAME = re.compile(r"\s+at \S|\s*❯ \S|\S+\.dart \d+:\d+ |(?:package|dart):\S+ |===== asynchronous gap")
+_FRAME = re.compile(r" +at \S| *❯ \S| *\S+\.dart \d+:\d+ | *(?:package|dart):\S+ |===== asynchronous gap")
 _NOT_THE_PROJECT_S = re.compile(
     r"node_modules/|\bnode:|\((?:<anonymous>|native|index \d+)\)"  # JavaScript
     r"|/(?:site|dist)-packages/|/lib/(?:python|pypy)\d|<frozen "  # Python
-    r"|^dart:|^package:(?:test|test_api|matcher|flutter|flutter_test|stack_trace)[/ ]|asynchronous gap"  # Dart
+    r"|^ *dart:|^ *package:(?:test|test_api|matcher|flutter|flutter_test|stack_trace)[/ ]|asynchronous gap"  # Dart
 )
 
 
-def is_frame(line: str) -> bool:
-    """Say whether a line of a message is a part of its stack."""
-    return bool(_FRAME.match(line))
+def parts(message: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the lines of a message's words, and those of its stack."""
+    lines = message.splitlines()
+    return tuple(filterfalse(_FRAME.match, lines)), tuple(filter(_FRAME.match, lines))
+
+
+def without_foreign_frames(output: str) -> str:
+    """Return a gate's output without the stack frames that are in libraries or in the test runner."""
+    lines = output.split("\n")
+    return "\n".join(line for line in lines if not (_FRAME.match(line) and _NOT_THE_PROJECT_S.search(line)))
 
 
 def with_safe_messages(report: Report, folder: str, secrets: Secrets) -> Report:
     """Return the report with its messages masked and shortened. `folder` is where the tests ran."""
     room = _ROOM_FOR_DETAIL
+    short: dict[str, str] = {}
     cases = dict(report.cases)
     for test_id, case in report.cases.items():
         if not case.message:
@@ -38,18 +47,19 @@ def with_safe_messages(report: Report, folder: str, secrets: Secrets) -> Report:
         # Masking comes before cutting, since half of a secret would not be recognized.
         text = secrets.mask(plain(case.message))
         text = text.replace(f"file://{folder}/", "").replace(f"{folder}/", "").strip()
-        message = _shortened(text) if room > 0 else _cut(text.partition("\n")[0])
-        room -= len(message)
-        cases[test_id] = case._replace(message=message)
+        if text not in short:
+            short[text] = shortened(text) if room > 0 else _cut(text.partition("\n")[0])
+            room -= len(short[text])
+        cases[test_id] = case._replace(message=short[text])
     return replace(report, cases=cases)
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """Return the start of a message, and then the first few lines of its stack that are in the project's code."""
     lines: list[str] = []
     frames: dict[str, None] = {}
     for line in text.split("\n"):
-        if is_frame(line):
+        if _FRAME.match(line):
             if not _NOT_THE_PROJECT_S.search(line):
                 frames[_cut("  " + line.strip())] = None
         elif line.strip() and [_cut(line)] != lines[-1:]:

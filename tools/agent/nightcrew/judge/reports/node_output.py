@@ -7,18 +7,19 @@ from pathlib import Path
 from nightcrew.judge.reports.files import read_text
 from nightcrew.judge.reports.report import Report, Unreadable
 
-_NO_CAUSE = "test failed"
+NO_CAUSE = "test failed"
 # The spec reporter prints what a file wrote as it crashed, and then this line with the file's name.
 _RESULT = re.compile(r"(?m)^ *[✔✖﹣▶] (.+?)(?: \([\d.]+ms\))?$")
 _ERROR_LINE = re.compile(r"(?m)^\w*Error\b.*")
-_END_OF_STACK = re.compile(r"(?m) \{$|^Node\.js v")
+# An error's properties open on the last line of its stack. Without any, a wrapper's brace or Node's version follows.
+_END_OF_STACK = re.compile(r"(?m)^( +at .*) \{$|^\}|^Node\.js v")
 # Node names the place of the error above it.
 _PLACE = re.compile(r"(?m)^\S+:\d+$")
 
 
 def with_load_errors(report: Report, log: Path, folder: str) -> Report:
     """Return the report with a message for each file that crashed. `log` holds the output of the same run."""
-    crashed = {test_id for test_id, case in report.cases.items() if case.is_whole_file and case.message == _NO_CAUSE}
+    crashed = {test_id for test_id, case in report.cases.items() if case.is_whole_file and case.message == NO_CAUSE}
     if not crashed:
         return report
     try:
@@ -32,9 +33,15 @@ def with_load_errors(report: Report, log: Path, folder: str) -> Report:
         test_id = by_name.pop(result[1].removeprefix(f"{folder}/"), None)
         if test_id:
             message = _crash_in(output[start : result.start()])
-            cases[test_id] = cases[test_id]._replace(message=message or _NO_CAUSE)
+            cases[test_id] = cases[test_id]._replace(message=message or NO_CAUSE)
         start = result.end()
     return replace(report, cases=cases)
+
+
+def without_properties(error: str) -> str:
+    """Return an error as Node prints it, up to the end of its stack."""
+    end = _END_OF_STACK.search(error)
+    return error[: end.start()] + (end[1] or "") if end else error
 
 
 def _crash_in(output: str) -> str:
@@ -42,6 +49,6 @@ def _crash_in(output: str) -> str:
     if not errors:
         return ""
     start = errors[-1].start()
-    error = _END_OF_STACK.split(output[start:])[0]
+    error = without_properties(output[start:])
     places = [f"  at {place}" for place in _PLACE.findall(output[:start])]
     return "\n".join([error, *places[-1:]])

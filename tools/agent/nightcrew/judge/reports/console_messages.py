@@ -1,0 +1,102 @@
+"""This module finds each failed test's message in a runner's ordinary output, for gates that write no report."""
+
+import re
+from collections import defaultdict, deque
+from textwrap import dedent
+
+from nightcrew.judge.reports import console, go_json, junit_messages, libtest, node_output
+from nightcrew.judge.reports.messages import shortened
+
+# A flood of failures is read only this far.
+_MOST_TESTS = 1000
+
+# pytest heads each failure with the test's name, which lacks its file: ____ TestCart.test_adds[1] ____
+_PYTEST_SECTION = re.compile(r"(?m)^_+ (?:ERROR (?:collecting|at \w+ of) )?([^_ ].*|_\S.*) _+$")
+_PYTEST_SECTION_END = re.compile(r"(?m)^(?:-{3,} Captured |={3,} )")
+_CARGO_SECTION = re.compile(r"(?m)^---- (.+) stdout ----$")
+_CARGO_SECTION_END = re.compile(r"(?m)^failures:$")
+_UNITTEST_TRACEBACK = re.compile(r"-{70}\nTraceback .*\n((?: .*\n)+)((?:(?![-=]{70}).*\n)*)")
+_PYTHON_FRAME = re.compile(r'File "(.+)", line (\d+).*\n +(.*)')
+_VITEST_END = "⎯⎯⎯"
+# TAP describes a failure in YAML. A value is in quotes on its key's line, or else indented beneath it.
+_TAP_VALUE = r"(?m)^{key}: (?:['\"`](.*)['\"`]|\|-((?:\n(?: .*)?)*))$"
+_INDENTED = re.compile(r"(?:\n(?:[ \t].*)?)*")
+# jest and vitest quote the source around a failure, with a bar in its margin.
+_QUOTED_CODE = re.compile(r"(?m)^ *>? *\d* *\|.*")
+
+
+def console_messages(output: str) -> dict[str, str]:
+    """Return the message of each test in `console.failing_tests`. It is empty where none can be found."""
+    from_pytest = _sections(output, _PYTEST_SECTION, _PYTEST_SECTION_END)
+    from_cargo = _sections(output, _CARGO_SECTION, _CARGO_SECTION_END)
+    messages: dict[str, str] = {}
+    sharing: list[str] = []
+    for name, line, following in console.failing_lines(output):
+        if messages.get(name) or (name not in messages and len(messages) >= _MOST_TESTS):
+            continue
+        heading = name.partition("::")[2].replace("::", ".") or name
+        if from_pytest[heading]:
+            message = junit_messages.from_pytest("", from_pytest[heading].popleft())
+        elif from_cargo[name]:
+            message = libtest.message_in(from_cargo[name].popleft())
+        else:
+            message = _message_after(line.strip(), following)
+        # vitest lists the tests that fail alike one under the other, and gives their message once.
+        sharing.append(name)
+        messages |= dict.fromkeys(sharing, shortened(message))
+        if following.strip() or not line.strip().startswith("FAIL "):
+            sharing = []
+    return messages
+
+
+def _sections(output: str, heading: re.Pattern[str], end: re.Pattern[str]) -> defaultdict[str, deque[str]]:
+    """Return the texts beneath each heading, in order. Tests in two files may have the same one."""
+    sections = defaultdict[str, deque[str]](deque)
+    _, *parts = heading.split(output)
+    for name, text in zip(parts[::2], parts[1::2], strict=True):
+        sections[name].append(end.split(text, maxsplit=1)[0])
+    return sections
+
+
+def _message_after(line: str, following: str) -> str:
+    """Return the message in the text that follows the line which names a failing test."""
+    if line.startswith("--- FAIL"):
+        return go_json.message_in(following if following.startswith("\npanic: ") else _indented(following))
+    if line.startswith("not ok"):
+        return _from_tap(_indented(following))
+    if line.startswith(("FAIL:", "ERROR:")):
+        return _from_unittest(following)
+    if line.startswith("FAIL ") and _VITEST_END in following:
+        return _QUOTED_CODE.sub("", following.partition(_VITEST_END)[0])
+    if line.startswith(("FAILED ", "ERROR ")):
+        return line.partition(" - ")[2]
+    if line.startswith("✖"):
+        return node_output.without_properties(_indented(following))
+    return _QUOTED_CODE.sub("", _indented(following))
+
+
+def _indented(following: str) -> str:
+    block = _INDENTED.match(following)
+    return dedent(block[0]) if block else ""
+
+
+def _from_tap(block: str) -> str:
+    yaml = dedent(block.partition("...\n")[0].rstrip(". \n"))
+    kind, error, stack = (_tap_value(yaml, key) for key in ("name", "error", "stack"))
+    if error == node_output.NO_CAUSE:
+        return ""
+    frames = [f"  at {frame}" for frame in stack.splitlines()]
+    return "\n".join([f"{kind}: {error}" if kind else error, *frames])
+
+
+def _tap_value(yaml: str, key: str) -> str:
+    value = re.search(_TAP_VALUE.format(key=key), yaml)
+    return dedent(value[1] or value[2] or "").strip("\n") if value else ""
+
+
+def _from_unittest(following: str) -> str:
+    traceback = _UNITTEST_TRACEBACK.search(following)
+    if not traceback:
+        return ""
+    frames = [f"  at {path}:{number}: {code}" for path, number, code in _PYTHON_FRAME.findall(traceback[1])]
+    return "\n".join([traceback[2], *reversed(frames)])
