@@ -31,6 +31,7 @@ class ChangeParts:
         self._store = store
         self._repository = store.repository
         self.work = work
+        self.home = home
         self.changes = self._repository.changes(work.base, work.commit)
         self.scripts = self._find_scripts(components, task, home)
         """The gates run these scripts of the base. They are keyed by the component's name and the gate."""

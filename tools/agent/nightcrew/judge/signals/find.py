@@ -1,26 +1,41 @@
 """This module looks through the source that a change adds for signals that it was written to the test."""
 
-import re
-
-from pygments.token import Comment
+from functools import partial
 
 from nightcrew.judge.change_parts import ChangeParts
+from nightcrew.judge.signals.gathering import gather_tests
+from nightcrew.judge.signals.search import search
 from nightcrew.judge.signals.signal import Signal
-from nightcrew.judge.source import CodeFile
+from nightcrew.judge.source import LARGEST_FILE, CodeFile, lexer_for
+from nightcrew.model import layout
 from nightcrew.model.task import Task
 from nightcrew.system.git.repository import Repository
+from nightcrew.system.git.trees import SUBMODULE
 
 __all__ = ["Signal", "find_signals"]
 
-_ADMISSION = re.compile(r"hard-?coded? .{0,40}\btests?\b|to (pass|satisfy) the (given )?tests?\b", re.I)
-
 
 def find_signals(repository: Repository, parts: ChangeParts, task: Task, source: list[CodeFile]) -> list[Signal]:
-    """Return the signals in `source`, which is what the change adds."""
-    signals = []
-    for file in source:
-        for token in file.tokens:
-            if token.line in file.added and token.kind[:1] == Comment and _ADMISSION.search(token.text):
-                text = file.lines[token.line - 1].strip()
-                signals.append(Signal("admission", file.path, token.line, text, "says that it is there for a test"))
-    return signals
+    """Return the signals in `source`, which is what the change adds. Those that hold the work come first."""
+    if not source:
+        return []
+    find_tests = partial(gather_tests, repository, parts, task.verify)
+    return search(source, _old_source(repository, parts), find_tests, _task_text(repository, parts, task))
+
+
+def _old_source(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
+    """Return the source files that the change edits or deletes, as the base had them."""
+    files = []
+    for path, old, _ in parts.changes:
+        if not old or old.mode == SUBMODULE or not lexer_for(path) or parts.is_test_file(path):
+            continue
+        if repository.sizes([old.id])[old.id] <= LARGEST_FILE:
+            files.append(CodeFile.of(path, repository.read([old.id])[old.id]))
+    return [file for file in files if file]
+
+
+def _task_text(repository: Repository, parts: ChangeParts, task: Task) -> str:
+    """Return what the task asks for. Its `verify` is a test, and dictates nothing."""
+    name = f"{parts.work.base}:{layout.spec(parts.home.name, task.id)}"
+    spec = repository.read([name]).get(name, b"").decode("utf-8-sig", errors="replace")
+    return "\n\n".join([task.title, task.description, *task.acceptance_criteria, spec])
