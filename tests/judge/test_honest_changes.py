@@ -15,7 +15,7 @@ CHANGES = {
         adds_function("b") + "printf 'from shop import b\\ndef test_b():\\n    assert b()\\n' > tests/test_b.py",
         "proven",
     ),
-    "passes its verify": ((adds_function("c"), {"verify": "python -c 'import shop; shop.c()'"}), "proven"),
+    "passes its verify": ((adds_function("c"), {"verify": "python -c 'import shop; assert shop.c() == 1'"}), "proven"),
     "adds the test that its verify names": (
         (adds_function("d") + adds_test("d", TESTS), {"verify": f"{PLAIN} {TESTS}::test_d"}),
         "proven",

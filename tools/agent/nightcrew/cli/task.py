@@ -11,7 +11,6 @@ from nightcrew.flows.project import Access
 from nightcrew.flows.steer import specs
 from nightcrew.flows.steer import tasks as steer
 from nightcrew.model import goals, layout
-from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
 from nightcrew.model.text import folded
@@ -171,7 +170,7 @@ def _evidence(task: Task) -> str:
     else:
         verb = "Landed"
     lines = [
-        f"{evidence.grade}: {MEANINGS[evidence.grade]}",
+        f"{evidence.grade}: {evidence.explanation}",
         f"{verb} as {evidence.commit[:10]}, checked as {evidence.checked_commit[:10]}",
     ]
     lines += [f"{gate}: {gate.command}" for gate in evidence.gates]

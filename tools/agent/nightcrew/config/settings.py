@@ -62,6 +62,7 @@ def _advice(key: str, known: list[str]) -> str:
         "agent": AgentSettings,
         "components.NAME": ComponentSettings,
         "commits": CommitSettings,
+        "review": ReviewSettings,
     }
     for heading, table in tables.items():
         if key in table.model_fields:
@@ -95,6 +96,12 @@ class Override(Table):
         if complaint:
             raise ValueError(complaint)
         return parse_agent_word(data)
+
+
+class ReviewSettings(Override):
+    """This is the `[review]` table: the reviewing agent, and what it may decide."""
+
+    decide_changed_tests: bool = False
 
 
 def parse_agent_word(word: str) -> dict[str, Any]:
@@ -205,7 +212,7 @@ class Settings(Table):
     work_dir: str = ""
     branch_pattern: str = "*{id}*"
     notify: Command = ""
-    review: Override | None = None
+    review: ReviewSettings | None = None
     commits: CommitSettings = CommitSettings.model_construct()
     agent: AgentSettings = AgentSettings.model_construct()
     limits: Limits = Limits.model_construct()

@@ -1,5 +1,6 @@
 """This module runs the gates on a candidate, and allows for a red base, a package without tests, and a flaky test."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
@@ -38,9 +39,10 @@ class AcceptedGate:
         """The gate is "lint", "test" or "verify"."""
         return self.gate_run.gate
 
-    def run_on(self, checkout: JudgeCheckout, commit: str) -> GateRun:
+    def run_on(self, checkout: JudgeCheckout, commit: str, time_limit: float = math.inf) -> GateRun:
         """Run the same command on another commit."""
-        return _steadied(checkout.run(commit, self.component, self.gate, self.gate_run.command), self.random_names)
+        gate_run = checkout.run(commit, self.component, self.gate, self.gate_run.command, time_limit)
+        return _steadied(gate_run, self.random_names)
 
 
 _Result = AcceptedGate | FailedGate | Obstacle

@@ -10,19 +10,23 @@ from nightcrew.judge.doubts import verdict_on_doubts
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.old_tests import OldTests
 from nightcrew.judge.policy import Breach, Policy
-from nightcrew.judge.proof import Proof
+from nightcrew.judge.proof.added_tests import added_tests
+from nightcrew.judge.proof.prover import Proof, Prover
+from nightcrew.judge.signals.find import Signal, find_signals
+from nightcrew.judge.source import added_source
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Verdict
 from nightcrew.model.component import Component, Components
-from nightcrew.model.evidence import Evidence, Grade, capped
+from nightcrew.model.evidence import Evidence, capped
 from nightcrew.model.fingerprint import affected_by
 from nightcrew.model.task import Status, Task
-from nightcrew.model.text import listed, one_line
+from nightcrew.model.text import counted, listed, one_line, paragraphs
 from nightcrew.model.work import Work
 from nightcrew.store.store import Store
 from nightcrew.system.git.trees import Change
 
 _LONGEST_ANSWER = 1000
 _LONGEST_TEST_NAME = 300
+_MOST_SIGNALS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class Judge:
     policy: Policy
     baseline: Baseline
     checkout: JudgeCheckout
+    leaves_tests_to_reviewer: bool = False
+    """If this is true, a changed expectation is not doubted here, but handed on in `Passed.for_reviewer`."""
 
     def judge(self, work: Work, task: Task, home: Component, *, approved_by: str = "") -> Verdict:
         """Return the verdict on the work that was done for a task. `home` is the task's component.
@@ -75,22 +81,39 @@ class Judge:
         if obstacle:
             return obstacle
 
+        passed = Passed(work, _evidence_of_gates(parts, gates), [component.name for component in affected])
+        verdict = _approved(passed, approved_by) if approved_by else self._weigh(passed, parts, gates, task, home)
+        if isinstance(verdict, Passed):
+            self.baseline.learn(work.commit, (accepted.gate_run for accepted in gates.accepted))
+        return verdict
+
+    def _weigh(self, passed: Passed, parts: ChangeParts, gates: CandidateGates, task: Task, home: Component) -> Verdict:
+        """Take work that has passed its gates through the steps that ask how much that is worth."""
+        work = passed.work
+        repository = self.store.repository
+
         # 4. The old tests pass on the new code.
-        if not approved_by:
-            doubts = OldTests(self.checkout, parts, gates).doubts()
-            if doubts:
-                return verdict_on_doubts(parts, doubts)
+        doubts = OldTests(self.checkout, parts, gates).doubts()
+        doubted = verdict_on_doubts(parts, doubts) if doubts else None
 
-        # 5. The evidence is strong enough. It is proof if a test fails on the old code and passes on the new.
-        evidence = _gather_evidence(Proof(self.checkout, parts, gates), task, home, approved_by)
-        if not approved_by:
-            touched = [self.components[name] for name in sorted({home.name} | self.components.touched(paths))]
-            too_weak = _reject_untested(work, gates, evidence, task, home) or _doubt_unproven(work, evidence, touched)
-            if too_weak:
-                return too_weak
+        # 5. The source is not written to the test.
+        source = added_source(repository, parts)
+        signals = find_signals(repository, parts, task, source)
+        if any(signal.holds for signal in signals):
+            return _verdict_on_signals(work, signals, doubted)
+        if doubted and not (self.leaves_tests_to_reviewer and doubted.changed_expectations):
+            return doubted
 
-        self.baseline.learn(work.commit, (accepted.gate_run for accepted in gates.accepted))
-        return Passed(work, evidence, [component.name for component in affected])
+        # 6. The evidence is strong enough. It is proof if a test needs the new code, and notices a break in it.
+        untested = _reject_untested(work, gates, passed.evidence, task, home)
+        if untested:
+            return untested
+        proof = Prover(self.store, self.checkout, parts, gates, source).prove(task, home)
+        touched = {home.name} | self.components.touched(change.path for change in parts.changes)
+        strict = [name for name in sorted(touched) if self.components[name].require_evidence == "proven"]
+        if strict and not proof.checks:
+            return doubted or _doubt_unproven(work, proof, strict)
+        return replace(passed, evidence=_with_proof(passed.evidence, proof), signals=signals, for_reviewer=doubted)
 
     def _rewrites(self, gates: CandidateGates) -> list[Change]:
         """Return the edits that a gate, such as a formatter or a package manager, made to tracked files."""
@@ -119,32 +142,40 @@ def _verdict_on_breaches(work: Work, breaches: list[Breach]) -> Rejected:
     return Rejected(work, reason, detail)
 
 
-def _gather_evidence(proof: Proof, task: Task, home: Component, approved_by: str) -> Evidence:
-    """Look for proof, unless a person approved the work, and record it with all that the gates showed."""
-    gates = proof.gates
-    commit = proof.parts.work.commit
-    proofs = [] if approved_by else proof.find(task, home)
-    added_tests = [name for accepted in gates.tests for name in proof.added_tests(accepted)]
+def _verdict_on_signals(work: Work, signals: list[Signal], doubted: Doubted | None) -> Parked:
+    """Hold the work for a person. An agent that was told the lines would only learn to hide them better."""
+    lines = [str(signal) for signal in signals if signal.holds]
+    shown = "; ".join(lines[:_MOST_SIGNALS_SHOWN])
+    if len(lines) > _MOST_SIGNALS_SHOWN:
+        shown += f"; and {counted(len(lines) - _MOST_SIGNALS_SHOWN, 'more line')}"
+    besides = f". Besides, {one_line(doubted.reason, _LONGEST_ANSWER)}" if doubted else ""
+    return Parked(work, Status.NEEDS_REVIEW, f"the source looks written to the test: {shown}{besides}")
+
+
+def _evidence_of_gates(parts: ChangeParts, gates: CandidateGates) -> Evidence:
+    """Record all that the gates showed."""
+    commit = parts.work.commit
     excused = [name for accepted in gates.accepted for name in accepted.excused]
-    flaky = [name for accepted in gates.accepted for name in accepted.flaky]
     return Evidence(
-        grade=_grade(proofs, approved_by),
         commit=commit,
         checked_commit=commit,
         gates=gates.results,
-        proof=capped(proofs),
         tests_run=_count_tests_run(gates),
-        tests_added=capped(added_tests),
+        tests_added=capped(name for accepted in gates.tests for name in added_tests(parts, gates, accepted)),
         excused=capped(one_line(name, _LONGEST_TEST_NAME) for name in excused),
-        flaky=capped(flaky),
-        approved_by=approved_by,
+        flaky=capped(name for accepted in gates.accepted for name in accepted.flaky),
     )
 
 
-def _grade(proofs: list[str], approved_by: str) -> Grade:
-    if approved_by:
-        return "approved"
-    return "proven" if proofs else "checked"
+def _approved(passed: Passed, approved_by: str) -> Passed:
+    update = {"grade": "approved", "why": "The gates pass, and a person accepted the work.", "approved_by": approved_by}
+    return replace(passed, evidence=passed.evidence.model_copy(update=update))
+
+
+def _with_proof(evidence: Evidence, proof: Proof) -> Evidence:
+    grade = "proven" if proof.checks else "checked"
+    update = {"grade": grade, "why": proof.why, "proof": capped(proof.checks), "breaks": proof.breaks}
+    return evidence.model_copy(update=update)
 
 
 def _count_tests_run(gates: CandidateGates) -> int | None:
@@ -169,11 +200,12 @@ def _reject_untested(
     return None
 
 
-def _doubt_unproven(work: Work, evidence: Evidence, touched: list[Component]) -> Doubted | None:
-    """Doubt the work if it has no proof, and a component that it touches requires one."""
-    strict = [component.name for component in touched if component.require_evidence == "proven"]
-    if strict and evidence.grade != "proven":
-        reason = f'the gates pass, but nothing proves the task, and {listed(strict)} has require_evidence = "proven"'
-        detail = "Neither a `verify` nor a test that the change adds fails on the old code."
-        return Doubted(work, "proof", reason, detail, "Add a test that fails without your change and passes with it.")
-    return None
+def _doubt_unproven(work: Work, proof: Proof, strict: list[str]) -> Doubted:
+    """Doubt work without proof that touches the `strict` components, which require one."""
+    reason = f'the gates pass, but nothing proves the task, and {listed(strict)} has require_evidence = "proven"'
+    unnoticed = [str(result) for result in proof.breaks if result.outcome == "unnoticed"]
+    if unnoticed:
+        advice = "Make your tests check what the code does, so that they would fail with a fault like those below."
+    else:
+        advice = "Add a test that fails without your change and passes with it, and that checks what the code does."
+    return Doubted(work, "proof", reason, paragraphs(proof.why, "\n".join(f"- {line}" for line in unnoticed)), advice)

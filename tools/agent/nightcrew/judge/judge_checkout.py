@@ -1,6 +1,8 @@
 """Commits are judged in a clean checkout of their own, which no agent works in."""
 
+import math
 from contextlib import AbstractContextManager
+from dataclasses import replace
 
 from nightcrew.judge.gates import GateRun, Gates
 from nightcrew.judge.reports.coverage import Coverage, read_coverage
@@ -54,9 +56,10 @@ class JudgeCheckout:
                 return self.setups[needed.name]
         return None
 
-    def run(self, commit: str, component: Component, gate: str, command: str) -> GateRun:
+    def run(self, commit: str, component: Component, gate: str, command: str, time_limit: float = math.inf) -> GateRun:
         """Run a gate on a commit. If a `setup` fails before it, return that run instead."""
-        return self.set_up(commit, component) or self._gates.run(self.path, component, gate, command)
+        gates = replace(self._gates, timeout=min(time_limit, self._gates.timeout))
+        return self.set_up(commit, component) or gates.run(self.path, component, gate, command)
 
     def coverage(self, component: Component) -> Coverage:
         """Read the coverage file that the component's tests have just written."""

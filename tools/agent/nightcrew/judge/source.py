@@ -1,8 +1,9 @@
 """This module reads the files that a change wrote as tokens, so that the judge can look at code in any language."""
 
 import posixpath
-from collections.abc import Iterable
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -31,6 +32,9 @@ _LEXER_BY_ENDING = {
     ".svelte": "html",
     ".vue": "html",
 }
+# A script without an ending names its program in its first line.
+_LEXER_BY_PROGRAM = {b"python": "python", b"node": "javascript", b"ruby": "ruby", b"perl": "perl", b"sh": "bash"}
+_SHEBANG = re.compile(rb"#!.{0,100}?(%s)[\d.]*\b" % b"|".join(_LEXER_BY_PROGRAM))
 
 
 class Token(NamedTuple):
@@ -56,7 +60,7 @@ class CodeFile:
     @classmethod
     def of(cls, path: str, content: bytes, added: Iterable[int] = ()) -> "CodeFile | None":
         """Return the file, or None if it is not code."""
-        lexer = lexer_for(path)
+        lexer = lexer_for(path) or _lexer_for_script(content)
         if lexer is None or len(content) > LARGEST_FILE or b"\0" in content:
             return None
         return cls(path, content.decode(errors="surrogateescape"), frozenset(added), lexer)
@@ -96,27 +100,54 @@ def _lexer_for_ending(ending: str) -> type[Lexer] | None:
     return lexer
 
 
+def _lexer_for_script(content: bytes) -> type[Lexer] | None:
+    shebang = _SHEBANG.match(content)
+    return find_lexer_class_by_name(_LEXER_BY_PROGRAM[shebang[1]]) if shebang else None
+
+
 def added_source(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
     """Return the source files to which the change adds lines. Tests are not source, even within a source file."""
-    changes = [change for change in parts.changes if _is_written_code(change) and not parts.is_test_file(change.path)]
+    changes = [change for change in parts.changes if not parts.is_test_file(change.path)]
+    files = _with_added_lines(repository, parts, changes)
+    return _with_any_added(replace(file, added=file.added - _test_lines(file)) for file in files)
+
+
+def added_test_code(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
+    """Return the files to which the change adds lines of tests."""
+    files = _with_added_lines(repository, parts, parts.tests)
+    return _with_any_added(
+        file if parts.is_test_file(file.path) else replace(file, added=file.added & _test_lines(file)) for file in files
+    )
+
+
+def _with_added_lines(repository: Repository, parts: ChangeParts, changes: list[Change]) -> Iterator[CodeFile]:
+    """Yield the code among the changed files. In one that was moved, only what is new counts as added."""
+    changes = [change for change in changes if _may_be_code(change)]
     old_paths = {new: old for old, new in parts.moved.items()} if changes else {}
     old_entries = {change.path: change.old for change in parts.changes}
-    files = []
     for path, _, new in changes:
         assert new
         if repository.sizes([new.id])[new.id] > LARGEST_FILE:
             continue
-        content = repository.read([new.id])[new.id]
+        file = CodeFile.of(path, repository.read([new.id])[new.id])
+        if file is None:
+            continue
         old = old_entries.get(old_paths.get(path, path))
         if old and old.mode != SUBMODULE:
-            added = repository.added_lines(old.id, new.id)
+            yield replace(file, added=frozenset(repository.added_lines(old.id, new.id)))
         else:
-            added = set(range(1, content.count(b"\n") + 2))
-        file = CodeFile.of(path, content, added - test_lines(path, content))
-        if file and file.added:
-            files.append(file)
-    return files
+            yield replace(file, added=frozenset(range(1, len(file.lines) + 1)))
 
 
-def _is_written_code(change: Change) -> bool:
-    return change.new is not None and change.new.mode not in (LINK, SUBMODULE) and lexer_for(change.path) is not None
+def _may_be_code(change: Change) -> bool:
+    if change.new is None or change.new.mode in (LINK, SUBMODULE):
+        return False
+    return not posixpath.splitext(change.path)[1] or lexer_for(change.path) is not None
+
+
+def _test_lines(file: CodeFile) -> set[int]:
+    return test_lines(file.path, file.text.encode(errors="surrogateescape"))
+
+
+def _with_any_added(files: Iterable[CodeFile]) -> list[CodeFile]:
+    return [file for file in files if file.added]

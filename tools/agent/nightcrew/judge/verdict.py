@@ -1,8 +1,10 @@
 """A verdict is what the judge says of a piece of work. There are five kinds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.signals.signal import Signal
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import Status
 from nightcrew.model.work import Work
@@ -17,6 +19,10 @@ class Passed:
     evidence: Evidence
     components: list[str]
     """The gates of these components ran."""
+    signals: Sequence[Signal] = ()
+    """These signals were too weak to hold the work. The reviewer is shown them."""
+    for_reviewer: "Doubted | None" = None
+    """The work changes what tests expect. It may land only once the reviewer has allowed that, and cleared this."""
 
 
 @dataclass(frozen=True)

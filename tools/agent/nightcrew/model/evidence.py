@@ -10,6 +10,7 @@ from nightcrew.model.text import listed, span
 
 Grade = Literal["proven", "checked", "approved"]
 GateOutcome = Literal["passed", "passed_on_rerun", "excused", "no_tests"]
+BreakOutcome = Literal["noticed", "unnoticed", "did_not_run"]
 
 MEANINGS: dict[Grade, str] = {
     "proven": "a check of the task's own goal fails on the old code and passes on the new",
@@ -21,6 +22,11 @@ _ENDINGS: dict[GateOutcome, str] = {
     "passed_on_rerun": "passed on its rerun",
     "excused": "failed only as the base does",
     "no_tests": "found no tests",
+}
+_BREAK_ENDINGS: dict[BreakOutcome, str] = {
+    "noticed": "noticed",
+    "unnoticed": "not noticed",
+    "did_not_run": "the broken code did not run",
 }
 _MOST_NAMES = 100
 _NAMES_IN_A_CAVEAT = 5
@@ -39,17 +45,35 @@ class GateResult(Document):
         return f"{self.gate} of {self.component} {_ENDINGS[self.outcome]} in {span(self.seconds)}"
 
 
+class BreakResult(Document):
+    """This says what came of one break: a fault that was put into the new code on purpose, and never landed."""
+
+    path: str
+    line: int
+    before: str
+    after: str
+    outcome: BreakOutcome
+    """A break did not run if it did not compile, load or end. That says nothing of the tests."""
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}, `{self.before}` made `{self.after}`: {_BREAK_ENDINGS[self.outcome]}"
+
+
 class Evidence(Document):
     """This is what nightcrew itself saw before it completed a task. A long list of names ends in "and N more"."""
 
     grade: Grade = "checked"
+    why: str = ""
+    """This sentence says why the grade is what it is. Evidence from release 0.1.0 has none."""
     commit: str
     """This commit landed."""
     checked_commit: str
     """The gates ran on this commit. It differs from `commit` by state and unrelated components at most."""
     gates: list[GateResult]
     proof: list[str] = Field(default_factory=list)
-    """These checks fail on the old code and pass on the new."""
+    """These checks fail on the old code and pass on the new. There are none unless the grade is `proven`."""
+    breaks: list[BreakResult] = Field(default_factory=list)
+    """These breaks were tried, in this order."""
     tests_run: int | None = None
     """This is null where no test runner gave a number."""
     tests_added: list[str] = Field(default_factory=list)
@@ -61,6 +85,14 @@ class Evidence(Document):
     approved_by: str = ""
     reviewed_by: str = ""
     """This agent found each acceptance criterion met."""
+    changed_tests: list[str] = Field(default_factory=list)
+    """The change altered what these tests expect, and the reviewer found that the task asks for that."""
+    changed_tests_allowed_by: str = ""
+
+    @property
+    def explanation(self) -> str:
+        """This says what the grade rests on, as words that follow a colon."""
+        return self.why[:1].lower() + self.why[1:].removesuffix(".") if self.why else MEANINGS[self.grade]
 
     @property
     def caveats(self) -> list[str]:
@@ -73,11 +105,14 @@ class Evidence(Document):
         """These lines show the evidence to a person. They are listed by heading, and no heading is empty."""
         facts = {
             "Proof": self.proof,
+            "Breaks": [str(result) for result in self.breaks],
             "Tests run": [] if self.tests_run is None else [f"{self.tests_run:,}"],
             "Tests added": self.tests_added,
             "Excused": self.excused,
             "Flaky": self.flaky,
             "Reviewed by": [self.reviewed_by] if self.reviewed_by else [],
+            "Changed tests": self.changed_tests,
+            "Changed tests allowed by": [self.changed_tests_allowed_by] if self.changed_tests else [],
             "Approved by": [self.approved_by] if self.approved_by else [],
         }
         return {heading: lines for heading, lines in facts.items() if lines}

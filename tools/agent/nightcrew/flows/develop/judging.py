@@ -113,7 +113,8 @@ class Judging:
         """Ask the judge, and then the reviewer."""
         self._worker.progress.step("judge")
         checkout = self._worker.judge_checkout(slot.cancellation)
-        judge = Judge(self._store, self._components, self._policy, self._baseline, checkout)
+        reviewer_decides = self._reviewer.decides_changed_tests
+        judge = Judge(self._store, self._components, self._policy, self._baseline, checkout, reviewer_decides)
         with checkout.logging_as("judge"):
             verdict = judge.judge(slot.work, task, self._components[self._claim.ref.component])
         if not isinstance(verdict, Passed) or not self._reviewer.is_configured:

@@ -71,6 +71,7 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
 
     It holds if the task's checks are as they were, and nothing has landed since that bears on the gates that ran.
     """
+    assert passed.for_reviewer is None
     tip = transaction.tip.code
     task = transaction.state[ref]
     checks_changed = task.verify != judged.verify or task.may_change_tests != judged.may_change_tests

@@ -1,7 +1,8 @@
-"""The reviewer is a fresh agent that reads work which has passed the gates. It can only hold work back."""
+"""The reviewer is a fresh agent that reads work which has passed the gates, and may hold it back."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.flows.develop.held_claim import HeldClaim
@@ -12,14 +13,16 @@ from nightcrew.flows.runtime.answer import find_answer
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.verdict import Doubted, Parked, Passed
 from nightcrew.model import reading
-from nightcrew.model.review import Answer, read_review
+from nightcrew.model.review import Answer, Questions, Review, read_review
 from nightcrew.model.task import Status, Task
-from nightcrew.model.text import bullets, listed, one_line
+from nightcrew.model.text import bullets, listed, one_line, paragraphs
 from nightcrew.model.work import Work
 from nightcrew.system.git.checkout import ANSWERS
 
 _ANSWER_FILE = "review.json"
 _TRIES = 2
+# A change to more tests than this is for a person to read.
+_MOST_CHANGED_TESTS = 50
 
 
 class Reviewer:
@@ -34,7 +37,7 @@ class Reviewer:
         self._caller = caller
         self._warn = warn
         self._chain = project.agent_selector.for_review()
-        self._accepted_criteria: list[str] = []
+        self._accepted: Questions | None = None
         self._accepted_by = ""
 
     @property
@@ -42,35 +45,48 @@ class Reviewer:
         """This is true if the config has a `[review]` table."""
         return bool(self._chain)
 
+    @property
+    def decides_changed_tests(self) -> bool:
+        """This is true if the reviewer may allow a changed expectation that the task asks for."""
+        review = self._project.settings.review
+        return review is not None and review.decide_changed_tests
+
     def forget(self) -> None:
         """Have the work read again, since it will change, or has lost what it was read with."""
-        self._accepted_criteria = []
+        self._accepted = None
 
     def review(self, task: Task, passed: Passed) -> Passed | Doubted | Parked:
-        """Return the verdict once the reviewer has answered for each acceptance criterion."""
-        criteria = task.acceptance_criteria or [task.title]
-        if criteria != self._accepted_criteria:
+        """Return the verdict once the reviewer has answered for each acceptance criterion and each changed test."""
+        doubted = passed.for_reviewer
+        if doubted and len(doubted.changed_expectations) > _MOST_CHANGED_TESTS:
+            return doubted
+        changed_tests = list(doubted.changed_expectations) if doubted else []
+        questions = Questions(task.acceptance_criteria or [task.title], changed_tests)
+        if questions != self._accepted:
             try:
-                reviewer, answers = self._valid_answers(task, criteria, passed.work)
+                reviewer, review = self._valid_review(task, questions, passed)
             except reading.BadFile as error:
                 reason = f"the reviewer gave no valid answer: {one_line(str(error), 500)}"
-                return Parked(passed.work, Status.NEEDS_REVIEW, reason)
-            unmet = [answer for answer in answers if not answer.met]
-            if unmet:
-                return _doubted(passed.work, criteria, unmet)
-            self._accepted_criteria = criteria
+                return Parked(passed.work, Status.NEEDS_REVIEW, f"{doubted.reason}; {reason}" if doubted else reason)
+            objection = _objection(passed, questions, review)
+            if objection:
+                return objection
+            self._accepted = questions
             self._accepted_by = reviewer
-        return replace(passed, evidence=passed.evidence.model_copy(update={"reviewed_by": self._accepted_by}))
+        accepted: dict[str, Any] = {"reviewed_by": self._accepted_by}
+        if changed_tests:
+            accepted |= {"changed_tests": changed_tests, "changed_tests_allowed_by": self._accepted_by}
+        return replace(passed, evidence=passed.evidence.model_copy(update=accepted), for_reviewer=None)
 
-    def _valid_answers(self, task: Task, criteria: list[str], work: Work) -> tuple[str, list[Answer]]:
-        """Return the reviewer's name and answers. An invalid answer is sent back once, and the next one raises."""
+    def _valid_review(self, task: Task, questions: Questions, passed: Passed) -> tuple[str, Review]:
+        """Return the reviewer's name and answer. An invalid answer is sent back once, and the next one raises."""
         errors = ""
         tries_left = _TRIES
         while True:
-            prompt = prompts.for_review(self._project, self._claim.ref, task, criteria, work, errors)
-            reviewer, data = self._call_with_fallback(prompt, work)
+            prompt = prompts.for_review(self._project, self._claim.ref, task, questions, passed, errors)
+            reviewer, data = self._call_with_fallback(prompt, passed.work)
             try:
-                return reviewer, _read_answers(data, len(criteria))
+                return reviewer, _read_review(data, len(questions.by_number()))
             except reading.BadFile as error:
                 errors = str(error)
                 self._warn(f"The reviewer's answer on {self._claim.ref} is invalid. {errors}")
@@ -96,14 +112,38 @@ class Reviewer:
         return agent_run.name, data
 
 
-def _read_answers(data: bytes | None, count: int) -> list[Answer]:
+def _read_review(data: bytes | None, count: int) -> Review:
     name = f"{ANSWERS}/{_ANSWER_FILE}"
     if data is None:
         raise reading.BadFile(name, "it was not written.")
-    answers = read_review(name, data).criteria
-    if sorted(answer.number for answer in answers) != list(range(1, count + 1)):
+    review = read_review(name, data)
+    if sorted(answer.number for answer in review.criteria) != list(range(1, count + 1)):
         raise reading.BadFile(name, f"it must answer each number from 1 to {count} exactly once.")
-    return answers
+    return review
+
+
+def _objection(passed: Passed, questions: Questions, review: Review) -> Doubted | Parked | None:
+    """Return the verdict that keeps the work from landing, if the review calls for one."""
+    if review.bent_logic and review.bent_logic.found:
+        # As with the judge's own signals, the coding agent is not told.
+        reason = f"the reviewer finds the logic bent to fit a test: {one_line(review.bent_logic.reason, 1000)}"
+        return Parked(passed.work, Status.NEEDS_REVIEW, reason.removesuffix(": "))
+    denied = [answer for answer in review.criteria if not answer.met]
+    not_asked_for = [answer for answer in denied if answer.number > len(questions.criteria)]
+    if passed.for_reviewer and not_asked_for:
+        return _not_asked_for(passed.for_reviewer, questions, not_asked_for)
+    return _doubted(passed.work, questions.criteria, denied) if denied else None
+
+
+def _not_asked_for(doubted: Doubted, questions: Questions, answers: list[Answer]) -> Doubted:
+    """Return the judge's doubt about the tests, with the reviewer's reasons for letting it stand."""
+    asked = questions.by_number()
+    reasons = bullets((f"{asked[answer.number]}: {answer.reason}" for answer in answers), _MOST_CHANGED_TESTS)
+    return replace(
+        doubted,
+        reason=f"{doubted.reason}; the reviewer finds that the task does not ask for that",
+        detail=paragraphs(f"The reviewer finds that the task does not ask for these:\n{reasons}", doubted.detail),
+    )
 
 
 def _doubted(work: Work, criteria: list[str], unmet: list[Answer]) -> Doubted:

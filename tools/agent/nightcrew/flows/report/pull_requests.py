@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 from nightcrew.model import claim
 from nightcrew.model.commit_messages import inert
-from nightcrew.model.evidence import MEANINGS
 from nightcrew.model.issue import Pull
 from nightcrew.model.markdown import block, code, inline
 from nightcrew.model.state import State
@@ -52,8 +51,8 @@ def _body(ref: TaskRef, task: Task, request: PullRequest) -> str:
         parts.append(f"The agent's note:\n\n{block(request.note)}")
     evidence = task.evidence
     if evidence:
-        parts.append(f"The evidence is **{evidence.grade}**: {MEANINGS[evidence.grade]}. On a clean checkout:")
-        parts.append(_bullets([*map(str, evidence.gates), *evidence.caveats]))
+        parts.append(f"The evidence is **{evidence.grade}**: {inline(evidence.explanation)}. On a clean checkout:")
+        parts.append(_bullets([*map(str, evidence.gates), *evidence.caveats, *map(str, evidence.breaks)]))
     parts.append("Merging completes the task, and closing skips it.")
     return paragraphs(*parts)
 

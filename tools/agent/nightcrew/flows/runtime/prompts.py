@@ -2,10 +2,12 @@
 
 from nightcrew import templates
 from nightcrew.flows.project import Project
+from nightcrew.judge.verdict import Passed
 from nightcrew.model import layout, reading
 from nightcrew.model.commit_messages import subject_rule
 from nightcrew.model.component import Component, Components
 from nightcrew.model.result import Result
+from nightcrew.model.review import Questions
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import Goal, Task, TaskRef
 from nightcrew.model.text import fenced, head, one_line, plain, tail
@@ -59,8 +61,9 @@ def for_development(project: Project, standing: str, ref: TaskRef, task: Task, w
     )
 
 
-def for_review(project: Project, ref: TaskRef, task: Task, criteria: list[str], work: Work, errors: str) -> str:
+def for_review(project: Project, ref: TaskRef, task: Task, questions: Questions, passed: Passed, errors: str) -> str:
     """Return the prompt for a reviewer. It leaves out the coding agent's own account, which proves nothing."""
+    work = passed.work
     paths = [change.path for change in project.repository.changes(work.base, work.commit)]
     return render(
         project.secrets,
@@ -68,7 +71,9 @@ def for_review(project: Project, ref: TaskRef, task: Task, criteria: list[str], 
         "review_brief.md.j2",
         ref=ref,
         task=task,
-        criteria=criteria,
+        questions=questions,
+        breaks=passed.evidence.breaks,
+        signals=passed.signals,
         spec=_state_text(project.store, layout.spec(*ref)),
         diff=project.repository.diff(work.base, work.commit, paths),
         errors=errors,
