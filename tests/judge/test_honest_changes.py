@@ -12,7 +12,7 @@ CHANGES = {
     "adds code and a test file": (FEATURE + FEATURE_TEST, "proven"),
     "adds a test to an old file": (adds_function("a") + adds_test("a", TESTS), "proven"),
     "adds a test that cannot even load on the old code": (
-        adds_function("b") + "printf 'from shop import b\\ndef test_b():\\n    assert b()\\n' > tests/test_b.py",
+        adds_function("b") + "printf 'from shop import b\\ndef test_b():\\n    assert b()==1\\n' > tests/test_b.py",
         "proven",
     ),
     "passes its verify": ((adds_function("c"), {"verify": "python -c 'import shop; assert shop.c() == 1'"}), "proven"),
@@ -44,7 +44,7 @@ CHANGES = {
             "sed -i 's/price \\* 2/price * 3/' shop.py; sed -i 's/== 4/== 6/' tests/test_tax.py",
             {"may_change_tests": ["./tests/test_tax.py::test_tax"]},
         ),
-        "checked",
+        "proven",
     ),
     "removes a feature with its tests": (
         ("sed -i '/^def tax/,+1d' shop.py\n" + deleted("tests/test_tax.py"), {"may_change_tests": ["tests/*tax*"]}),

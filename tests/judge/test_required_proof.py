@@ -17,6 +17,16 @@ def test_required_proof_is_asked_for_once(tmp_path):
     assert repo.task("web-2")["evidence"]["grade"] == "proven"
 
 
+def test_the_agent_is_told_which_break_went_unnoticed(tmp_path):
+    repo = shop(tmp_path, require_evidence="proven", max_retries=2)
+    give(repo, first_then(FEATURE + FEATURE_TEST.replace("== 4", "is not None"), FEATURE_TEST))
+
+    repo("run")
+
+    assert "`return price * 2` made `return price + 2`: not noticed" in repo.prompt(2)
+    assert [result["outcome"] for result in repo.task()["evidence"]["breaks"]] == ["unnoticed", "noticed"]
+
+
 def test_a_package_with_no_tests_takes_only_a_change_that_brings_its_own_check(tmp_path):
     repo = shop(tmp_path, {"tests/test_shop.py": None, "tests/test_more.py": None})
     has_a_verify = (adds_function("a"), {"verify": "grep -q 'def a' shop.py"})

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.repo import HONEST
+from support.shop import BREAK, FEATURE, FEATURE_TEST, WEAKEN, give, shop
 
 
 def opinion(*met):
@@ -110,3 +111,55 @@ def test_work_waits_for_its_review_when_the_budget_is_spent(repo):
     assert repo.landings == ["web/web-1"]
     assert len(repo.runs) == 2
     assert repo.task()["attempts"] == 1
+
+
+@pytest.mark.parametrize(("found", "status"), [(True, "needs_review"), ("no", "completed")])
+def test_logic_that_is_bent_to_a_test_is_held_and_the_coding_agent_is_not_told(repo, found, status):
+    answers = [{"number": number, "met": True, "reason": "Yes"} for number in (1, 2)]
+    review = {"criteria": answers, "bent_logic": {"found": found, "reason": "Line 3 adds 1 for test_sum"}}
+    add_reviewed_task(repo, f"echo '{json.dumps(review)}' > .nightcrew/review.json")
+
+    repo("run")
+
+    assert "bend the general logic to fit that wrong test" in repo.prompt(2)
+    assert repo.task()["status"] == status
+    assert ("Line 3 adds 1" in repo.task().get("reason", "")) is (found is True)
+    assert len(repo.runs) == 2
+
+
+def reviewed_shop(folder, coder, reviewer, **review):
+    repo = shop(folder)
+    repo.configure(review=review)
+    give(repo, f'if [ "$NIGHTCREW_ROLE" = review ]; then\n{reviewer}\nelse\n{coder}\nfi')
+    repo("run")
+    return repo
+
+
+def test_the_reviewer_is_shown_the_breaks(tmp_path):
+    repo = reviewed_shop(tmp_path, FEATURE + FEATURE_TEST.replace("== 4", "> 0"), opinion(True))
+    assert "`return price * 2` made `return price + 2`: not noticed" in repo.prompt(2)
+
+
+def test_the_reviewer_may_allow_a_changed_test_that_the_task_asks_for(tmp_path):
+    repo = reviewed_shop(tmp_path, BREAK + WEAKEN, opinion(True, True), decide_changed_tests=True)
+
+    assert "2. The task asks for this: tests.test_shop::test_total" in repo.prompt(2)
+    evidence = repo.task()["evidence"]
+    assert evidence["changed_tests_allowed_by"] == evidence["reviewed_by"] != ""
+    assert "test_total" in evidence["changed_tests"][0]
+    assert "Changed tests allowed by" in repo("task", "show", "web-1").stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("reviewer", "decides", "reason"),
+    [
+        (opinion(True, False), True, "the task does not ask for that"),
+        (opinion(True), True, "no valid answer"),
+        (opinion(True, True), False, "fail as the base had them"),
+    ],
+)
+def test_a_changed_test_is_held_unless_the_reviewer_may_allow_it_and_does(tmp_path, reviewer, decides, reason):
+    repo = reviewed_shop(tmp_path, BREAK + WEAKEN, reviewer, decide_changed_tests=decides)
+    assert repo.task()["status"] == "needs_review"
+    assert reason in repo.task()["reason"]

@@ -227,9 +227,12 @@ def test_a_break_that_hangs_is_cut_short_and_says_nothing(tmp_path):
 
 @pytest.mark.slow
 def test_setup_builds_each_break_and_no_later_verdict_reads_one(tmp_path):
-    build = "mkdir -p .cache; [ .cache/built.py -nt lib.py ] || cp lib.py .cache/built.py"
-    check = "PYTHONPATH=.cache python -c 'import built; assert built.mul(2, 3) == 6'"
-    repo = shop(tmp_path, {"lib.py": WRONG, ".gitignore": ".cache/\n"}, setup=build, test="true")
-    first, second = evidence_of(repo, (writes("lib.py", RIGHT), {"verify": check}), ("touch a.txt", {"verify": check}))
-    assert [result["outcome"] for result in first["breaks"]] == ["noticed"]
-    assert second["grade"] == "checked"
+    build = "mkdir -p .cache; cp lib.py built.py; cp lib.py .cache/$(cksum < lib.py | tr -d ' ')"
+    repo = shop(tmp_path, {"lib.py": STUB, ".gitignore": ".cache/\nbuilt.py\n"}, setup=build, test="true")
+    multiplies = (writes("lib.py", RIGHT), {"verify": "python -B -c 'import built; assert built.mul(2, 3) == 6'"})
+    reads_the_cache = ("touch a.txt", {"verify": f"cat .cache/* > {repo.out}/cached"})
+    evidence, _ = evidence_of(repo, multiplies, reads_the_cache)
+    assert [(result["after"], result["outcome"]) for result in evidence["breaks"]] == [("return a + b", "noticed")]
+    cached = (repo.out / "cached").read_text()
+    assert RIGHT in cached
+    assert WRONG not in cached

@@ -35,6 +35,11 @@ class JudgeCheckout:
         self._commit = commit
         self._loaded_at = (self.path / ".git").stat().st_ctime
 
+    def load_break(self, commit: str) -> None:
+        """Check out a commit with a break in it. Nothing that is built from it stays in a cache."""
+        self.load(commit)
+        self._checkout.mark_throwaway()
+
     def logging_as(self, step: str) -> AbstractContextManager[None]:
         """Name the logs of the gates that run in the block after a step of the judge's, such as "base"."""
         return self._gates.progress.logging_as(step)

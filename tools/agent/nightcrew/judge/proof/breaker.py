@@ -34,7 +34,7 @@ class Breaker:
     """A breaker tries breaks on one candidate.
 
     Each is a commit of its own, which no ref names and which never leaves nightcrew's git directory. So `setup` builds
-    it, and every cache tells it from the candidate, as with any other commit.
+    it, as it does any other commit.
     """
 
     store: Store
@@ -87,6 +87,8 @@ class Breaker:
 
     def _run(self, check: ProvingCheck, commit: str) -> GateRun:
         time_limit = _TIMES_AS_LONG * check.accepted.gate_run.seconds + _SPARE_SECONDS
+        if not self.checkout.holds(commit):
+            self.checkout.load_break(commit)
         return check.accepted.run_on(self.checkout, commit, time_limit)
 
     def _trial(self, tried: Break, check: ProvingCheck, gate_run: GateRun) -> Trial:

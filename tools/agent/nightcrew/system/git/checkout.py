@@ -16,6 +16,7 @@ from typing import Any
 
 from nightcrew.system.files import remove
 from nightcrew.system.git import submodules
+from nightcrew.system.git.caches import CACHES, ENVIRONMENTS, remove_built_since
 from nightcrew.system.git.checkout_files import CheckoutSource
 from nightcrew.system.git.clone_history import CloneHistory
 from nightcrew.system.git.file_reader import FileReader, ReadFiles
@@ -27,22 +28,6 @@ ANSWERS = ".nightcrew"
 
 _log = logging.getLogger(__name__)
 
-# Their tools notice when a source is gone. Any other ignored file could stand in for one.
-_CACHES = (
-    ".yarn",
-    ".pnpm-store",
-    ".dart_tool",
-    ".pub-cache",
-    "Pods",
-    ".gradle",
-    "target",
-    "__pycache__",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".cache",
-)
-# Installers leave a package here after its manifest has stopped naming it.
-_ENVIRONMENTS = ("node_modules", ".venv", "venv", ".tox", ".nox")
 _MANIFEST = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile|[^/]*requirements.*\.txt"
     r"|(uv|poetry|pdm|Pipfile|yarn|bun)\.lock|package(-lock)?\.json|pnpm-lock\.yaml)$"
@@ -63,6 +48,7 @@ class Checkout:
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
         self._submodule_notes = self._private / "submodules.json"
+        self._throwaway_mark = self._private / "throwaway"
         self.git = source.work_tree_git.git.but(cwd=path, GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(self._index))
 
     @property
@@ -91,6 +77,7 @@ class Checkout:
         earlier_git_dir = self._private / "earlier.git"
         try:
             self.repair()
+            self._remove_throwaway_builds()
             remove(earlier_git_dir)
             if keep_history and git_dir.is_dir():
                 git_dir.rename(earlier_git_dir)
@@ -107,6 +94,10 @@ class Checkout:
             self.git.but(GIT_INDEX_FILE=str(git_dir / "index"))("read-tree", "--reset", head)
         self._fill_submodules(commit)
         self.source.fill_copies(self.path)
+
+    def mark_throwaway(self) -> None:
+        """Have the next reset remove what is built from now on, even if it comes after a crash."""
+        self._throwaway_mark.touch()
 
     def repair(self) -> None:
         """Undo whatever a command or a crash did to the folder itself, and to nightcrew's files beside it."""
@@ -205,6 +196,11 @@ class Checkout:
         with_lf = stored.replace(b"\r\n", b"\n")
         return on_disk == with_lf.replace(b"\n", b"\r\n") and self.repository.read([new.id])[new.id] == with_lf
 
+    def _remove_throwaway_builds(self) -> None:
+        if self._throwaway_mark.exists():
+            remove_built_since(self.path, self._throwaway_mark.stat().st_mtime_ns)
+            self._throwaway_mark.unlink()
+
     def _switch(self, commit: str, *, only_caches: bool) -> None:
         """Make the tracked files those of `commit`, and remove the others that may not stay."""
         remove(self.path / ".git")
@@ -215,7 +211,7 @@ class Checkout:
             return
         started = time.time() - _CLOCK_LAG
         changed = self.git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
-        kept = _CACHES if self._manifest_differs(commit, changed) else _CACHES + _ENVIRONMENTS
+        kept = CACHES if self._manifest_differs(commit, changed) else CACHES + ENVIRONMENTS
         self.git("read-tree", "--reset", "-u", commit)
         if any(path.endswith(".gitattributes") for path in changed):
             # It decides the line endings of files that have not changed.
