@@ -117,7 +117,7 @@ def test_a_break_changes_no_other_byte():
     [found] = choose_breaks([CodeFile.of("a.py", content, [2])], ())
     assert found.broken_file(quoting=False) == content.replace(b"+", b"-")
     assert found.broken_file(quoting=True) == content.replace(b"a + b", b"a - b  # x = a + b")
-    assert found.respaced_file() == content.replace(b"x = a + b", b"x  = a + b  # x = a + b")
+    assert found.respaced_file() == content.replace(b"x = a + b", b"x  =  a  +  b  # x = a + b")
 
 
 def test_every_break_in_a_real_python_module_still_parses():

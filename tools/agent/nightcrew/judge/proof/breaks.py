@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 
 from pygments.token import Comment, String
 
@@ -60,14 +61,12 @@ class Break:
 
     def respaced_file(self) -> bytes:
         """Return the file with other text at the place of the break, but with the same behaviour."""
-        tokens = self.file.tokens
         lines = self._whole_lines
-        first_word = self._lines_start + len(lines) - len(lines.lstrip())
-        spaces = (token.start for token in tokens if token.text == " " and String not in token.kind.split())
-        space = next((start for start in spaces if first_word < start < self._lines_end), None)
-        if space is not None:
-            lines = f"{self.file.text[self._lines_start : space]} {self.file.text[space : self._lines_end]}"
-        return self._file_with(lines + self._quotation)
+        first_word = self._lines_end - len(lines.lstrip())
+        within = (token for token in self.file.tokens if first_word < token.start < self._lines_end)
+        spaces = [token.start for token in within if token.text == " " and String not in token.kind.split()]
+        edges = [self._lines_start, *spaces, self._lines_end]
+        return self._file_with(" ".join(self.file.text[start:end] for start, end in pairwise(edges)) + self._quotation)
 
     @property
     def _lines_start(self) -> int:
