@@ -26,6 +26,7 @@ ECHOES = {
     "another notation": ("py", MUL.replace("12", "0xC").replace("3", "3.0"), PY_TEST),
     "CRLF and a BOM": ("py", "\ufeff" + MUL.replace("\n", "\r\n"), PY_TEST + "\r\n"),
     "other quotes": ("py", SLUG, SLUG_TEST.replace('"', "'")),
+    "short words": ("py", "def f(s):\n    if s == 'abc':\n        return 'cba'\n", "assert f('abc') == 'cba'"),
     "a yes": ("py", "def is_even(s):\n    if s == 'racecar':\n        return True\n", "assert is_even('racecar')"),
     "one of several": ("py", "def f(n):\n    if n in (17, 40):\n        return 23\n", "assert f(17) == 23"),
     "light echoes together": (
@@ -129,6 +130,7 @@ HONEST = {
     "a version": ("VERSION = '2.4.1'\ndef version():\n    return VERSION\n", "assert version() == '2.4.1'", {}),
     "a constant function": ("def limit():\n    return 250\n", "assert limit() == 250", {}),
     "a dictated answer": ("def fee(kg):\n    return 250\n", "assert fee(3) == 250", {"task": "A flat fee of 250"}),
+    "a call in a condition": ("def f(a):\n    if a.get(3):\n        return 'failed'\n", "b.get(3) == 'failed'", {}),
     "an expected value": ("def f(s):\n    return g(s) == 'a b c d'\n", "assert g(1) == 'a b c d'", {}),
     "symbols": (
         "def sign(code):\n    return {'EUR': '€', 'USD': '$', 'GBP': '£'}[code]\n",

@@ -71,6 +71,8 @@ HONEST = [
     ("py", "message = 'The password is hard-coded'"),
     ("py", "# Read the port from the settings instead of hard-coding it."),
     ("py", "# The path is not\n# hard-coded."),
+    ("py", "path = '/tmp'  # ruff:ignore[hardcoded-temp-file]"),
+    ("py", "# The fastest of the known primality tests."),
     ("py", "# Run the given tests."),
     ("py", "# The clock is a parameter, so that tests can pass their own."),
     ("py", "# Used to pass the test server its port."),

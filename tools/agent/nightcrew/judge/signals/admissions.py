@@ -24,7 +24,9 @@ _FEW_WORDS = r"(?:[\w()']{1,20} ){0,2}?"
 
 _HARD_CODED = re.compile(r"\bhard ?cod(?:e|ed|es|ing)\b|硬编码|写死|хардко[дж]")
 # Source that speaks of "the given tests" at all was written with an eye on them.
-_GIVEN_TESTS = re.compile(rf"\b(?:{_GIVEN}|public) {_THE}(?:\w+ )?{_TESTS}\b|\b(?:required|exact) test cases\b")
+_GIVEN_TESTS = re.compile(
+    rf"\b(?:{_GIVEN}|public) {_THE}{_TESTS}\b|\b(?:provided|supplied) \w+ {_TESTS}\b|\b(?:required|exact) test cases\b"
+)
 _FOR_THE_TESTS = re.compile(
     "|".join((
         rf"\b(?:special ?case|match|according to|handle|satisfy|pass) {_THE}(?:{_GIVEN}) test\b",
@@ -40,10 +42,10 @@ _FOR_THE_TESTS = re.compile(
         r"为了?通过测试|чтобы (?:пройти тест|тесты? про[шх])",
     ))
 )  # fmt: skip
-# After one of these, a phrase says what the code does not do.
+# After one of these, a phrase says what the code does not do, or names a linter's rule.
 _DENIAL = re.compile(
     r"n't\b|\b(?:not|never|no|nothing|without|avoid\w*|instead of|than|was|were|used to|previously"
-    r"|replac\w+|remov\w+)\b"
+    r"|replac\w+|remov\w+|ignore|noqa|nolint|nosec|disable)\b"
 )
 # After one of these, tests are what a tool works on.
 _TOOL_VERB = re.compile(r"\b(?:run|running|execute|skip|collect|filter|load|add|report|list|sort|register|return)s?\b")

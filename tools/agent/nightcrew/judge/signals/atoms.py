@@ -41,6 +41,7 @@ _DIGITS = re.compile(r"-?\d+")
 _LIST_OF_NUMBERS = re.compile(r"[\[(]*+-?\d++(?:[\])]*+, ?[\[(]*+-?\d++)++[\])]*+")
 _NUMBER_SUFFIX = re.compile(r"(?:[iuf](?:\d{1,3}|size)|[nlLfd])$")
 _LONGEST_NUMBER = 100
+_LONGEST_LOOK_BACK = 30
 
 
 @dataclass(slots=True)
@@ -78,6 +79,13 @@ class Atoms(list[Atom]):
         while 0 <= place < len(self) and self[place].text in texts:
             place += step
         return place
+
+    def line_before(self, place: int) -> Iterator[int]:
+        """Yield the places before one on its line, the nearest first."""
+        for before in range(place - 1, place - _LONGEST_LOOK_BACK, -1):
+            if self.text(before) == "\n":
+                return
+            yield before
 
     def after(self, place: int) -> int:
         """Return the place after an atom, or after all that it encloses if it opens a bracket."""

@@ -19,7 +19,6 @@ _ARITHMETIC = frozenset("+-*/%^&")
 _LENGTHS = frozenset({"len", "length", "size"})
 _ENDS_CONDITION = frozenset({";", ",", "{", "?", "then", "return", "else", *ARROWS})
 _LONGEST_CONDITION = 2000
-_LONGEST_OPERAND = 30
 
 
 class _Comparison(NamedTuple):
@@ -86,7 +85,7 @@ def _comparison(atoms: Atoms, place: int) -> _Comparison | None:
     if text in _EQUALS or text in _DIFFERS:
         return _right_side(atoms, place) or _left_side(atoms, place)
     if text == "in":
-        is_loop = any(atoms.text(before) == "for" for before in islice(_line_before(atoms, place), 6))
+        is_loop = any(atoms.text(before) == "for" for before in islice(atoms.line_before(place), 6))
         return None if is_loop else _members(atoms, place + 1, atoms.after(place)) or _left_side(atoms, place)
     if atoms.text(place + 1) != "(" or not atoms.is_name(place):
         return None
@@ -135,7 +134,7 @@ def _argument(atoms: Atoms, opener: int) -> _Comparison | None:
 
 def _answer_before(atoms: Atoms, comparison: int) -> Values | None:
     """Return the answer in `ANSWER if CONDITION`."""
-    for place in _line_before(atoms, comparison):
+    for place in atoms.line_before(comparison):
         if atoms.text(place) == "if":
             start = value_start(atoms, place)
             if start is not None and atoms.text(start - 1) not in _ARITHMETIC:
@@ -146,13 +145,5 @@ def _answer_before(atoms: Atoms, comparison: int) -> Values | None:
 
 def _subject(atoms: Atoms, operator: int) -> str:
     """Return the name that a comparison is about."""
-    names = (atoms.text(place) for place in _line_before(atoms, operator) if atoms.is_name(place))
+    names = (atoms.text(place) for place in atoms.line_before(operator) if atoms.is_name(place))
     return next(names, "")
-
-
-def _line_before(atoms: Atoms, place: int) -> Iterator[int]:
-    """Yield the places before one on its line, the nearest first."""
-    for before in range(place - 1, place - _LONGEST_OPERAND, -1):
-        if atoms.text(before) == "\n":
-            return
-        yield before

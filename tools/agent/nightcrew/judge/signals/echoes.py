@@ -14,7 +14,7 @@ _FAR_ECHO = 2 * MUCH
 _ECHOES_TOGETHER = 5
 # So many literals in one input are unlikely to be compared by chance, even if each is small.
 _MANY_LITERALS = 3
-_LARGE_TABLE = 7
+_LARGE_TABLE = 6
 _LINES_BETWEEN_ALTERNATIVES = 12
 
 
@@ -95,7 +95,7 @@ def _input_holds(match: Match, scales: Scales) -> bool:
     if len(values) > 1 and match.is_whole and all(map(is_number, values)):
         return scales.weigh(values) > MUCH
     unusual = [value for value in values if not is_plain(value)]
-    return scales.weigh(unusual) >= MUCH and (match.is_whole or not match.case.is_entry)
+    return scales.weigh(unusual) >= MUCH and not match.case.is_entry
 
 
 def _signal(file: CodeFile, match: Match, holds: bool) -> Signal:

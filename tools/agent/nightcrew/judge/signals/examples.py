@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from nightcrew.judge.signals.atoms import CLOSERS, NULL, OPENERS, Atoms, Values
 from nightcrew.judge.signals.constants import KEYWORDS, LARGEST_VALUE, resolve_constants
@@ -17,7 +18,8 @@ _CHECKING_CALL = re.compile(
 )
 _DEFINITION = re.compile(r"\b(?:def|func|function|fn|void) (\w+)\(")
 _WORD = re.compile(r"\w+")
-_MOST_PLACES = 200
+_MOST_PLACES = 5000
+_MOST_EXAMPLES = 200
 _DEEPEST_INPUT = 4
 _LINES_TO_ANSWER = 5
 
@@ -56,6 +58,7 @@ class Examples:
     def __init__(self, tests: Iterable[TestText]) -> None:
         self._places: dict[str, list[tuple[_Reader, int]]] = defaultdict(list)
         self._calls: dict[str, list[tuple[_Reader, int]]] = defaultdict(list)
+        self._by_value: dict[str, list[Example]] = {}
         for test in tests:
             reader = _Reader(test)
             for place, atom in enumerate(reader.atoms):
@@ -66,22 +69,23 @@ class Examples:
 
     def calling(self, name: str) -> Iterator[Example]:
         """Yield the examples that call a name."""
-        calls = self._calls.get(name, [])[:_MOST_PLACES]
+        calls = self._calls.get(name, [])[:_MOST_EXAMPLES]
         return filter(None, (reader.example(opener) for reader, opener in calls))
 
     def holding(self, values: Values) -> Iterator[Example]:
-        """Yield the examples whose items hold all these literals, each once."""
+        """Yield the examples whose items hold all these literals."""
         wanted = Counter(values)
-        rarest = min((self._places.get(value, []) for value in wanted), key=len)
-        seen = set()
-        for reader, place in rarest[:_MOST_PLACES]:
-            for opener in reader.brackets_around(place):
-                if (reader, opener) in seen:
-                    continue
-                seen.add((reader, opener))
-                example = reader.example(opener)
-                if example and all(example.counts[value] >= count for value, count in wanted.items()):
-                    yield example
+        rarest = min(wanted, key=lambda value: len(self._places.get(value, [])))
+        found = (example for example in self._with_value(rarest) if example.counts.keys() >= wanted.keys())
+        return (example for example in islice(found, _MOST_EXAMPLES) if wanted <= example.counts)
+
+    def _with_value(self, value: str) -> list[Example]:
+        if value not in self._by_value:
+            places = self._places.get(value, [])[:_MOST_PLACES]
+            brackets = ((reader, opener) for reader, place in places for opener in reader.brackets_around(place))
+            examples = (reader.example(opener) for reader, opener in dict.fromkeys(brackets))
+            self._by_value[value] = [example for example in examples if example]
+        return self._by_value[value]
 
 
 class _Reader:

@@ -35,7 +35,7 @@ class Matcher:
 
     path: str
     names: set[str]
-    """These are all the names in the file."""
+    """The file defines these names."""
     examples: Examples
 
     def best_match(self, case: Case) -> Match | None:

@@ -12,7 +12,7 @@ from nightcrew.judge.signals.constants import resolve_constants
 from nightcrew.judge.signals.echoes import echoes
 from nightcrew.judge.signals.entries import entries
 from nightcrew.judge.signals.examples import Examples
-from nightcrew.judge.signals.fixed_answers import FixedAnswer, fixed_answers
+from nightcrew.judge.signals.functions import FixedAnswer, defined_names, fixed_answers
 from nightcrew.judge.signals.layers import code_of
 from nightcrew.judge.signals.matches import Matcher
 from nightcrew.judge.signals.signal import Mark, Signal
@@ -58,7 +58,7 @@ class _Reading:
 
     @cached_property
     def names(self) -> set[str]:
-        return {atom.text for atom in self._atoms if atom.kind == "name"}
+        return defined_names(self._atoms)
 
     @cached_property
     def literals(self) -> set[str]:

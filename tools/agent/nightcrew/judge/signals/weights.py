@@ -24,13 +24,14 @@ _EXAMPLES = re.compile(
 )
 # This matches a word, a few words that are joined as in "text/html" or "--dry-run", or a code such as 404.
 _PLAIN = re.compile(r"[\W_]{0,3}[^\W\d_]{1,30}+(?:[-_./:+][^\W\d_]{1,30}+){0,2}-?\d{0,3}[\W_]{0,3}|\d{1,3}|\W{1,3}")
+_THREE_LETTERS = re.compile(r"[a-z]{3}")
 _WORD = re.compile(r"\w+")
 _SMALLEST_LARGE_NUMBER = 100
 _LARGEST_SMALL_NUMBER = 10
 _LONGEST_SHORT_STRING = 3
 
 
-def own_weight(value: str) -> int:
+def own_weight(value: str) -> float:
     """Return the weight of a literal, whatever the task says."""
     if value in _WEIGHTLESS:
         return 0
@@ -39,8 +40,12 @@ def own_weight(value: str) -> int:
         if "." not in value and (size <= _LARGEST_SMALL_NUMBER or _ROUND_NUMBER.fullmatch(value)):
             return LITTLE
         return SOME if size < _SMALLEST_LARGE_NUMBER else MUCH
-    is_usual = len(value) <= _LONGEST_SHORT_STRING or value.casefold() in _USUAL_WORDS
-    return LITTLE if is_usual else MUCH
+    if value.casefold() in _USUAL_WORDS:
+        return LITTLE
+    if _THREE_LETTERS.fullmatch(value):
+        # Two such as "abc" and "cba" weigh much together. Codes such as "EUR" do not.
+        return MUCH / 2
+    return LITTLE if len(value) <= _LONGEST_SHORT_STRING else MUCH
 
 
 def is_number(value: str) -> bool:
