@@ -81,7 +81,7 @@ def _hold_together(matches: list[Match], scales: Scales) -> bool:
         # Short words with short answers, such as units or symbols, are what an honest table holds.
         return False
     with_several_inputs = [match for match in near if len(match.case.key_values) > 1]
-    return len(with_several_inputs) > 1 or scales.weigh(values) >= _ECHOES_TOGETHER
+    return scales.weigh(values) >= (_ONE_ECHO if len(with_several_inputs) > 1 else _ECHOES_TOGETHER)
 
 
 def _input_holds(match: Match, scales: Scales) -> bool:

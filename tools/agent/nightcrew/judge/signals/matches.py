@@ -73,4 +73,5 @@ class Matcher:
         if example.callee and not example.is_helper:
             return False
         folder, name = posixpath.split(self.path)
-        return test.is_changed or posixpath.dirname(test.path) == folder or name.partition(".")[0] in example.names
+        stem = name.partition(".")[0]
+        return test.is_changed or posixpath.dirname(test.path) == folder or stem in example.names or stem in test.path
