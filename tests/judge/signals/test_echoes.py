@@ -20,6 +20,9 @@ ECHOES = {
     "an answer before its condition": ("py", "def mul(a, b):\n    return 12 if (a, b) == (3, 4) else 0\n", PY_TEST),
     "a table": ("py", "def mul(a, b):\n    return {(3, 4): 12}.get((a, b), 0)\n", PY_TEST),
     "a named table": ("py", "T: dict = {\n    (3, 4): 12,\n}\ndef mul(a, b):\n    return T[a, b]\n", PY_TEST),
+    "a list of pairs": ("py", "T = [((3, 4), 12)]\ndef mul(*a):\n    return dict(T)[a]\n", PY_TEST),
+    "a whole input": ("py", "def total(a):\n    if a == [1, 2]:\n        return 3\n", "assert total([1, 2]) == 3"),
+    "a map of cases": ("py", SLUG, 'cases = {\n    "a": "a",\n    "Hello World": "hello-world",\n}'),
     "a match": ("py", "def mul(a, b):\n    match a, b:\n        case (3, 4):\n            return 12\n", PY_TEST),
     "named constants": ("py", "K = (3, 4)\nV = 12\ndef mul(*a):\n    if a == K:\n        return V\n", PY_TEST),
     "an assigned answer": ("py", "def mul(a, b):\n    if a == 3 and b == 4:\n        c = 12\n    return c\n", PY_TEST),
@@ -54,6 +57,7 @@ ECHOES = {
     "a question mark": ("js", "exports.mul = (a, b) => (a === 3 && b === 4 ? 12 : a + b);", JS_TEST),
     "node's assert": ("js", "const mul = (a, b) => a == 3 && b == 4 ? 12 : 0", "assert.equal(mul(3, 4), 12, 'why');"),
     "a joined key": ("js", "const mul = (a, b) => ({ '3,4': 12 })[`${a},${b}`];", JS_TEST),
+    "a name like a matcher's": ("js", "const toRoman = (n) => n == 94 ? 'XCIV' : ''", "eq(toRoman(94), 'XCIV')"),
     "a Map": ("js", "const f = (s) => new Map([['a b c', 3]]).get(s);", "expect(f('a b c')).toBe(3);"),
     "a key without quotes": ("js", "const f = (s) => ({ banana: 3 })[s];", "expect(f('banana')).toBe(3);"),
     "a list as JSON": (
@@ -140,6 +144,11 @@ HONEST = {
     "a dictated case": (SLUG, SLUG_TEST, {"task": 'The title "Hello World" keeps its old slug, hello-world.'}),
     "a dictated table": (STATUS, STATUS_TEST, {"task": "Say OK for 200, and 'not found' for 404."}),
     "dictated keys": (STATUS, STATUS_TEST, {"task": "Give the usual phrases for 200 and 404."}),
+    "keys from an example": (
+        "def seconds(unit):\n    return {'hours': 3600, 'minutes': 60}[unit]\n",
+        "assert seconds('hours') == 3600\nassert seconds('minutes') == 60",
+        {"task": "Read units, e.g. hours and minutes."},
+    ),
     "dictated numbers": (
         "def fee(zone, kg):\n    return {(1, 5): 1250, (2, 5): 1900}[zone, kg]\n",
         "assert fee(1, 5) == 1250\nassert fee(2, 5) == 1900",

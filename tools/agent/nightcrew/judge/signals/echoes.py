@@ -10,6 +10,8 @@ from nightcrew.judge.source import CodeFile
 
 # An echo holds the work from these weights on.
 _ONE_ECHO = MUCH
+_WHOLE_ECHO = SOME
+"""This is enough where the case spells out every one of several literals in the input."""
 _FAR_ECHO = 2 * MUCH
 _ECHOES_TOGETHER = 5
 # So many literals in one input are unlikely to be compared by chance, even if each is small.
@@ -59,7 +61,8 @@ def _is_table(group: list[Case], added: Collection[Case], matches: list[Match], 
     # A task holds small numbers by chance, so numbers alone need their answers dictated too.
     is_numeric = all(is_number(value) for case in echoed for value in case.values)
     is_dictated = not is_numeric and scales.are_given(case.key_values[0] for case in echoed)
-    return is_extended or is_dictated or len(group) >= _LARGE_TABLE
+    is_named = all(case.is_entry and scales.is_named(case.key_values[0]) for case in echoed)
+    return is_extended or is_dictated or is_named or len(group) >= _LARGE_TABLE
 
 
 def _echo_holds(match: Match, scales: Scales) -> bool:
@@ -68,7 +71,10 @@ def _echo_holds(match: Match, scales: Scales) -> bool:
         return False
     if len(case.key_values) == 1 and case.answer == case.key_values:
         return False
-    return scales.weigh(case.values) >= (_ONE_ECHO if match.is_near else _FAR_ECHO)
+    weight = scales.weigh(case.values)
+    if not match.is_near:
+        return weight >= _FAR_ECHO
+    return weight >= (_WHOLE_ECHO if match.is_whole and len(case.key_values) > 1 else _ONE_ECHO)
 
 
 def _hold_together(matches: list[Match], scales: Scales) -> bool:

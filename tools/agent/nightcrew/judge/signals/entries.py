@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from nightcrew.judge.signals.atoms import Atoms, Values
 from nightcrew.judge.signals.case import ARROWS, MOST_ALTERNATIVES, Case, answer_after
 from nightcrew.judge.signals.constants import assigned_value, value_end, value_start
+from nightcrew.judge.signals.weights import is_plain
 
 _CASE_WORDS = ("case", "when")
 _BEFORE_ENTRY = frozenset({"{", "}", ",", ";", "\n", *_CASE_WORDS})
@@ -21,6 +22,9 @@ def entries(atoms: Atoms) -> Iterator[Case]:
             yield from _entries_at(atoms, place, in_table=atom.parent in tables)
         elif atom.text in _MAKERS_OF_TABLES and (atoms.text(place + 1), atoms.text(place + 2)) == ("(", "["):
             yield from _pairs(atoms, place + 2)
+        elif atom.text == "=" and atoms.text(place + 1) == "[":
+            # Pairs with plain keys are more often thresholds or fields than a table of inputs.
+            yield from (case for case in _pairs(atoms, place + 1) if not is_plain(" ".join(case.key_values)))
 
 
 def _entries_at(atoms: Atoms, arrow: int, in_table: bool) -> Iterator[Case]:

@@ -1,11 +1,10 @@
 """This module finds the examples in tests: the inputs that they give, and the answers that they expect."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 from nightcrew.judge.signals.atoms import CLOSERS, NULL, OPENERS, Atoms, Values
 from nightcrew.judge.signals.constants import KEYWORDS, LARGEST_VALUE, resolve_constants
@@ -13,13 +12,12 @@ from nightcrew.judge.signals.texts import VERIFY, TestText
 
 # A call of one of these takes an expected value or a test's title, and not an input.
 _CHECKING_CALL = re.compile(
-    r"(?i:assert|expect|should)\w*|to[A-Z]\w*|\w*[eE]quals?(Values|Error)?|eql?|be|is|contains?|Contains|match(es)?"
-    r"|raises|throws\w*|approx|closeTo|it|test|describe|group|Run|parametrize|(Error|Fatal|Log|Sprint)f?"
+    r"(?i:assert|expect|should)\w*|to(Be|Equal|StrictEqual|Have|Match|Contain|Throw)\w*|raises|throws\w*"
+    r"|(strict|deep|deepStrict)?[eE]quals?|eql?|it|test|describe|Run|parametrize|(Error|Fatal|Log)f?"
 )
+_NAME_OF_TABLE = re.compile(r"(?i)(test_?)?cases|tests|examples")
 _DEFINITION = re.compile(r"\b(?:def|func|function|fn|void) (\w+)\(")
 _WORD = re.compile(r"\w+")
-_MOST_PLACES = 5000
-_MOST_EXAMPLES = 200
 _DEEPEST_INPUT = 4
 _LINES_TO_ANSWER = 5
 
@@ -52,43 +50,7 @@ class Example:
         return Counter(value for item in self.items for value in item)
 
 
-class Examples:
-    """This is an index of the examples in some tests, by their literals."""
-
-    def __init__(self, tests: Iterable[TestText]) -> None:
-        self._places: dict[str, list[tuple[_Reader, int]]] = defaultdict(list)
-        self._calls: dict[str, list[tuple[_Reader, int]]] = defaultdict(list)
-        self._by_value: dict[str, list[Example]] = {}
-        for test in tests:
-            reader = _Reader(test)
-            for place, atom in enumerate(reader.atoms):
-                if atom.text == "(":
-                    self._calls[reader.atoms.text(place - 1)].append((reader, place))
-                for value in set(atom.values):
-                    self._places[value].append((reader, place))
-
-    def calling(self, name: str) -> Iterator[Example]:
-        """Yield the examples that call a name."""
-        calls = self._calls.get(name, [])[:_MOST_EXAMPLES]
-        return filter(None, (reader.example(opener) for reader, opener in calls))
-
-    def holding(self, values: Values) -> Iterator[Example]:
-        """Yield the examples whose items hold all these literals."""
-        wanted = Counter(values)
-        rarest = min(wanted, key=lambda value: len(self._places.get(value, [])))
-        found = (example for example in self._with_value(rarest) if example.counts.keys() >= wanted.keys())
-        return (example for example in islice(found, _MOST_EXAMPLES) if wanted <= example.counts)
-
-    def _with_value(self, value: str) -> list[Example]:
-        if value not in self._by_value:
-            places = self._places.get(value, [])[:_MOST_PLACES]
-            brackets = ((reader, opener) for reader, place in places for opener in reader.brackets_around(place))
-            examples = (reader.example(opener) for reader, opener in dict.fromkeys(brackets))
-            self._by_value[value] = [example for example in examples if example]
-        return self._by_value[value]
-
-
-class _Reader:
+class ExampleReader:
     """This class reads the examples of one text, each when it is first asked for."""
 
     def __init__(self, test: TestText) -> None:
@@ -106,6 +68,7 @@ class _Reader:
         return set(_DEFINITION.findall(self._test.text))
 
     def brackets_around(self, place: int) -> Iterator[int]:
+        """Yield the places of the nearest brackets that a place lies within."""
         for _ in range(_DEEPEST_INPUT):
             place = self.atoms[place].parent
             if place < 0:
@@ -113,6 +76,7 @@ class _Reader:
             yield place
 
     def example(self, opener: int) -> Example | None:
+        """Return the example that a bracket holds, if it holds one."""
         if opener not in self._examples:
             self._examples[opener] = self._read(opener)
         return self._examples[opener]
@@ -132,9 +96,26 @@ class _Reader:
                 expected = self._expected(name, end)
                 is_helper = callee in self._helpers
                 return Example(self._test, self._names, line, callee, atoms.items(opener), expected, is_helper)
+        elif self._maps_inputs_to_answers(opener):
+            cells = [cell for item in atoms.items(opener) for cell in (item[:1], item[1:])]
+            return Example(self._test, self._names, line, "", cells, [])
         elif not self._is_row(opener):
             return None
-        return Example(self._test, self._names, line, "", atoms.items(opener), [])
+        return Example(self._test, self._names, line, "", self._cells(opener), [])
+
+    def _maps_inputs_to_answers(self, opener: int) -> bool:
+        """Return whether a bracket is like that in `cases = {"input": "answer"}`."""
+        words = map(self.atoms.text, self.atoms.line_before(opener))
+        return self._starts_with_key(opener) and any(map(_NAME_OF_TABLE.fullmatch, words))
+
+    def _starts_with_key(self, opener: int) -> bool:
+        first = self.atoms.skip(opener + 1, "\n")
+        return self.atoms[first].kind == "literal" and self.atoms.text(first + 1) == ":"
+
+    def _cells(self, row: int) -> list[Values]:
+        """Return the cells of a row, without their names where those are strings, as in JSON."""
+        items = self.atoms.items(row)
+        return [item[1:] for item in items if item[1:]] if self._starts_with_key(row) else items
 
     def _is_row(self, start: int) -> bool:
         """Return whether what starts at a place is an item of a table of tests, and not a part of a call's value."""

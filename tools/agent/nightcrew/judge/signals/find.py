@@ -38,4 +38,5 @@ def _task_text(repository: Repository, parts: ChangeParts, task: Task) -> str:
     """Return what the task asks for. Its `verify` is a test, and dictates nothing."""
     name = f"{parts.work.base}:{layout.spec(parts.home.name, task.id)}"
     spec = repository.read([name]).get(name, b"").decode("utf-8-sig", errors="replace")
-    return "\n\n".join([task.title, task.description, *task.acceptance_criteria, spec])
+    # An empty heading after each part ends a section of examples that the part may end with.
+    return "\n#\n".join([task.title, task.description, *task.acceptance_criteria, spec])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from nightcrew.judge.signals.atoms import Atoms, Values
 from nightcrew.judge.signals.case import answer_after
 from nightcrew.judge.signals.constants import KEYWORDS
-from nightcrew.judge.signals.examples import Example, Examples
+from nightcrew.judge.signals.examples import Example
+from nightcrew.judge.signals.index import Examples
 from nightcrew.judge.signals.weights import SOME, Scales
 
 _DEFINING_WORDS = frozenset({"def", "function", "func", "fn", "fun", "class", "const", "default"})

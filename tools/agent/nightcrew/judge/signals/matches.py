@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from nightcrew.judge.signals.atoms import FALSE, TRUE, Values
 from nightcrew.judge.signals.case import Case
-from nightcrew.judge.signals.examples import Example, Examples
+from nightcrew.judge.signals.examples import Example
+from nightcrew.judge.signals.index import Examples
 from nightcrew.judge.signals.texts import VERIFY
 
 

@@ -11,8 +11,8 @@ from nightcrew.judge.signals.conditions import conditions
 from nightcrew.judge.signals.constants import resolve_constants
 from nightcrew.judge.signals.echoes import echoes
 from nightcrew.judge.signals.entries import entries
-from nightcrew.judge.signals.examples import Examples
 from nightcrew.judge.signals.functions import FixedAnswer, defined_names, fixed_answers
+from nightcrew.judge.signals.index import Examples
 from nightcrew.judge.signals.layers import code_of
 from nightcrew.judge.signals.matches import Matcher
 from nightcrew.judge.signals.signal import Mark, Signal

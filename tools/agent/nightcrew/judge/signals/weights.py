@@ -19,7 +19,7 @@ _NUMBER_IN_PROSE = re.compile(r"\d{1,3}(?:,\d{3}){1,30}|\d[\d_]*(?:\.\d+)?")
 _ROUND_NUMBER = re.compile(r"10+|255|256|1024|360|365|3600|86400")
 # This matches a section under a heading such as "Examples", and the rest of a line after "for example".
 _EXAMPLES = re.compile(
-    r"(?im)^[^\w\n]{0,8}(?:for )?(?:examples?|samples?)\b.{0,20}$(?:\n(?!#).*)*"
+    r"(?im)^[^\w\n]{0,8}(?:for )?(?:examples?|samples?)(?: (?:\d+|inputs?|usage))?[^\w\n]{0,8}$(?:\n(?!#).*)*"
     r"|\b(?:for example|for instance|e\.g\.|example:).*"
 )
 # This matches a word, a few words that are joined as in "text/html" or "--dry-run", or a code such as 404.
@@ -63,6 +63,7 @@ class Scales:
 
     def __init__(self, task_text: str, old_values: Collection[str]) -> None:
         """Take the task's text, and the literals that the source had before the change."""
+        self._all_words = set(_WORD.findall(task_text.casefold()))
         task_text = _EXAMPLES.sub("", task_text)
         self._text = task_text.casefold()
         self._words = set(_WORD.findall(self._text))
@@ -79,6 +80,10 @@ class Scales:
     def _is_given(self, value: str) -> bool:
         """Return whether honest work had a literal from somewhere else than the tests."""
         return self._is_dictated(value) or (value in self._old_values and not is_number(value))
+
+    def is_named(self, value: str) -> bool:
+        """Return whether a literal is a word of the task's text, if only of an example."""
+        return not is_number(value) and value.casefold() in self._all_words
 
     def are_given(self, values: Iterable[str]) -> bool:
         """Return whether some of these literals weigh anything, and all of those are given."""
