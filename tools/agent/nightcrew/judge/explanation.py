@@ -65,16 +65,15 @@ def explained(gate_run: GateRun, names: Collection[str] | None = None, room: int
         return told
     if not any(shown.values()):
         return _output(gate_run, room)
-    told = head(told, room // 2)
-    return f"{told}\n\n[the output]\n{_output(gate_run, room // 2)}"
+    return f"{head(told, room * 3 // 4)}\n\n[the output]\n{_output(gate_run, room // 4)}"
 
 
 def _without_mere_parents(by_test: Mapping[str, str]) -> dict[str, str]:
     """Leave out the tests that fail only because a test inside them does, as Go and Node list those too."""
-    go_parents = {name.rpartition("/")[0] for name in by_test}
+    go_subtests = {name.rpartition("/")[0]: message for name, message in by_test.items()}
     kept = {}
     for name, message in by_test.items():
-        is_go_parent = name in go_parents and not message
+        is_go_parent = name in go_subtests and message in ("", go_subtests[name])
         if not is_go_parent and not re.fullmatch(r"'?\d+ subtests? failed'?", message):
             kept[name] = message
     return kept

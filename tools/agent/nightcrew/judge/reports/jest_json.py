@@ -45,8 +45,11 @@ def _case(path: str, test: dict[str, Any]) -> Case:
 
 
 def _message_of_file(file: dict[str, Any]) -> str:
-    """Return why a file failed as a whole, without jest's heading and its advice on parsing."""
-    message = dedent(_FILE_HEADING.sub("", plain(str(file.get("message") or ""))))
+    return without_advice(dedent(_FILE_HEADING.sub("", plain(str(file.get("message") or "")))))
+
+
+def without_advice(message: str) -> str:
+    """Return why a file failed as a whole, with the error first, and without jest's advice on parsing."""
     details = _DETAILS.split(message)[-1]
     error = _ERROR_LINE.search(details)
     if not error:

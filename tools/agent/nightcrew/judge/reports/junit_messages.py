@@ -16,9 +16,11 @@ _PYTEST_COLOUR = re.compile(r"#x1B\[[\d;]*m")
 _PYTHON_EXCEPTION = re.compile(r"[A-Za-z_][\w.]*(?::|$)")
 # Node wraps what a test threw in an error of its own.
 _NODE_CAUSE = re.compile(r"(?m)^  cause: ")
+_VITEST_NOISE = re.compile(r"(?m)^(?:⎯+|Serialized Error: .*)$")
 _GO_RESULT = re.compile(r"(?m)^ *--- FAIL: ")
 # These say no more than that the test failed.
 _EMPTY_WORDS = ("failed", "failure", "error", "test failure")
+_ENOUGH_TO_COMPARE = 80
 
 
 def message_of(case: Element) -> str:
@@ -31,7 +33,7 @@ def message_of(case: Element) -> str:
 
 def _message_of_failure(failure: Element) -> str:
     summary = _PYTEST_COLOUR.sub("", failure.get("message", "")).strip()
-    body = _PYTEST_COLOUR.sub("", failure.text or "").strip()
+    body = _VITEST_NOISE.sub("", _PYTEST_COLOUR.sub("", failure.text or "")).strip()
     if "ERR_TEST_FAILURE" in body:
         return _from_node(summary, body)
     if _PYTEST_ERROR_LINE.search(body):
@@ -40,11 +42,18 @@ def _message_of_failure(failure: Element) -> str:
         return go_json.message_in(body)
     if libtest.PANIC.search(body):
         return libtest.message_in(body)
-    if not summary or summary.casefold() in _EMPTY_WORDS or summary.partition("\n")[0] in body.partition("\n")[0]:
+    if not summary or summary.casefold() in _EMPTY_WORDS or _starts_with(body, summary):
         return body
     kind = failure.get("type", "")
     headline = summary if kind in summary else f"{kind}: {summary}"
     return f"{headline}\n{body}"
+
+
+def _starts_with(body: str, summary: str) -> bool:
+    """Say whether the body repeats the summary on its first line. The summary may have lost its line breaks."""
+    start = "".join(summary.split())[:_ENOUGH_TO_COMPARE]
+    position = "".join(body.split()).find(start)
+    return 0 <= position < len(body.partition("\n")[0])
 
 
 def _from_node(summary: str, body: str) -> str:
@@ -56,6 +65,8 @@ def _from_node(summary: str, body: str) -> str:
 
 def from_pytest(summary: str, body: str) -> str:
     """Return the exception and the frames in one of pytest's tracebacks. `summary` may be empty."""
+    if not _PYTEST_ERROR_LINE.search(body):
+        return body
     lines = body.split("\n")
     in_a_fixture = _PYTEST_PHASE.fullmatch(summary)
     exception = in_a_fixture[1] if in_a_fixture else summary

@@ -8,8 +8,9 @@ from nightcrew.judge.reports.files import read_text
 from nightcrew.judge.reports.report import Report, Unreadable
 
 NO_CAUSE = "test failed"
-# The spec reporter prints what a file wrote as it crashed, and then this line with the file's name.
-_RESULT = re.compile(r"(?m)^ *[✔✖﹣▶] (.+?)(?: \([\d.]+ms\))?$")
+# Both the spec reporter and TAP print what a file wrote as it crashed, and then such a line with the file's name.
+_RESULT = re.compile(r"(?m)^ *(?:[✔✖﹣▶]|(?:not )?ok \d+ -) (.+?)(?: \([\d.]+ms\))?$")
+_TAP_COMMENT = re.compile(r"(?m)^# ")
 _ERROR_LINE = re.compile(r"(?m)^\w*Error\b.*")
 # An error's properties open on the last line of its stack. Without any, a wrapper's brace or Node's version follows.
 _END_OF_STACK = re.compile(r"(?m)^( +at .*) \{$|^\}|^Node\.js v")
@@ -27,15 +28,22 @@ def with_load_errors(report: Report, log: Path, folder: str) -> Report:
     except Unreadable:
         return report
     cases = dict(report.cases)
-    by_name = {cases[test_id].name: test_id for test_id in crashed}
+    causes = crashes(output.replace(f"file://{folder}/", "").replace(f"{folder}/", ""))
+    for test_id in crashed:
+        cases[test_id] = cases[test_id]._replace(message=causes.get(cases[test_id].name, NO_CAUSE))
+    return replace(report, cases=cases)
+
+
+def crashes(output: str) -> dict[str, str]:
+    """Return the error that stands before each result in Node's output, by the name of that result."""
+    found: dict[str, str] = {}
     start = 0
     for result in _RESULT.finditer(output):
-        test_id = by_name.pop(result[1].removeprefix(f"{folder}/"), None)
-        if test_id:
-            message = _crash_in(output[start : result.start()])
-            cases[test_id] = cases[test_id]._replace(message=message or NO_CAUSE)
+        error = _crash_in(_TAP_COMMENT.sub("", output[start : result.start()]))
+        if error:
+            found.setdefault(result[1], error)
         start = result.end()
-    return replace(report, cases=cases)
+    return found
 
 
 def without_properties(error: str) -> str:
