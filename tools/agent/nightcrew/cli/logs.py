@@ -92,6 +92,9 @@ def _describe(event: Event) -> str:
     notes = [move]
     for key, value in event.details.items():
         label = key.replace("_", " ")
+        if key == "detail":
+            # It is many lines of a gate's output, which `task show` prints.
+            continue
         if value is True:
             notes.append(label)
         elif value and not isinstance(value, list | dict):

@@ -1,8 +1,10 @@
 """This module defines `nightcrew task`, with `list` and `show`. The other subcommands are in the task_* modules."""
 
 from collections.abc import Mapping
+from textwrap import indent
 
 import click
+from pydantic_core import to_jsonable_python
 
 from nightcrew.cli import arguments, board, options, task_changes, task_graph, task_move, task_review
 from nightcrew.cli.styles import Part, Styled
@@ -11,9 +13,13 @@ from nightcrew.flows.project import Access
 from nightcrew.flows.steer import specs
 from nightcrew.flows.steer import tasks as steer
 from nightcrew.model import goals, layout
+from nightcrew.model.failed_attempts import ACTION, FailedAttempt
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
-from nightcrew.model.text import folded
+from nightcrew.model.text import counted, folded
+from nightcrew.store import history
+
+_MOST_FAILED_ATTEMPTS = 10
 
 
 @click.group("task")
@@ -119,18 +125,20 @@ def show(terminal: Terminal, name: str, local: bool) -> None:
     ref = state.find(name)
     task = state[ref]
     percent = goals.percent(state, [ref], specs.steps(project, state))
+    failed = history.failed_attempts(project.store, project.store.last_known_tip(), ref, terminal.warn)
     if terminal.wants_json:
-        terminal.json(board.as_json(ref, task) | {"progress": percent})
+        rows = [to_jsonable_python(attempt) for attempt in failed]
+        terminal.json(board.as_json(ref, task) | {"progress": percent, "failed_attempts": rows})
         return
     facts = {"attempts": str(task.attempts), "category": task.category, "assignee": task.assignee, "model": task.model}
     facts_text = "".join(f", {label}: {value}" for label, value in facts.items() if value)
     terminal.say(Styled(f"{ref}  {task.title}", "bold"))
     terminal.say(board.status_of(task), f", {percent}%, {task.priority}", facts_text)
-    for heading, text in _sections(state, ref).items():
+    for heading, text in _sections(state, ref, failed).items():
         board.section(terminal, heading, text)
 
 
-def _sections(state: State, ref: TaskRef) -> dict[str, str]:
+def _sections(state: State, ref: TaskRef, failed: list[FailedAttempt]) -> dict[str, str]:
     """Return the texts of `task show` by their headings. An empty one is not shown."""
     task = state[ref]
     goal = state.goal_of(ref)
@@ -147,11 +155,25 @@ def _sections(state: State, ref: TaskRef) -> dict[str, str]:
         "Issue": f"#{task.issue}" if task.issue else "",
         "Pull request": task.pull_request.url if task.pull_request else "",
         "Evidence": _evidence(task),
+        "Attempts that did not land": _failed_attempts(failed, task),
         "Reason": task.reason,
         "Feedback for the next attempt": task.feedback,
         "Kept work": task.kept_branch,
         "Next": task.next_step(ref),
     }
+
+
+def _failed_attempts(failed: list[FailedAttempt], task: Task) -> str:
+    """List why the latest attempts did not land. A detail that has its own section, as the feedback, is left out."""
+    shown = failed[-_MOST_FAILED_ATTEMPTS:]
+    earlier = len(failed) - len(shown)
+    lines = [f"{counted(earlier, 'earlier one')}: see `nightcrew logs --action {ACTION}`"] if earlier else []
+    for attempt in shown:
+        lines.append(f"Attempt {attempt.attempt}, {attempt.time.astimezone():%Y-%m-%d %H:%M}: {attempt.reason}")
+        is_the_feedback = attempt is shown[-1] and bool(task.feedback)
+        if attempt.detail and not is_the_feedback:
+            lines.append(indent(attempt.detail, "  | ", lambda _: True))
+    return "\n".join(lines)
 
 
 def _evidence(task: Task) -> str:

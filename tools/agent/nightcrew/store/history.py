@@ -6,7 +6,15 @@ from pydantic import ValidationError
 
 from nightcrew.model import layout
 from nightcrew.model.event import Event
+from nightcrew.model.failed_attempts import ACTION, FailedAttempt
+from nightcrew.model.task import TaskRef
 from nightcrew.store.store import Store, Tip
+
+
+def failed_attempts(store: Store, tip: Tip, ref: TaskRef, warn: Callable[[str], None]) -> list[FailedAttempt]:
+    """Return the attempts at a task that did not land, the oldest first."""
+    found = events(store, tip, [ref.component], warn, containing=ACTION)
+    return [FailedAttempt.from_event(event) for _, event in found if (event.action, event.task) == (ACTION, ref.id)]
 
 
 def events(

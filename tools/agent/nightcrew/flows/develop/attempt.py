@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from nightcrew.agents.agent_run import AgentRun
 from nightcrew.config.agent_selector import AgentSpec
@@ -14,6 +15,7 @@ from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
 from nightcrew.flows.runtime.snapshot import Snapshot, take_snapshot
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.baseline import Baseline, unusable
+from nightcrew.judge.forecast import Forecast, Forecaster
 from nightcrew.judge.policy import Policy
 from nightcrew.model.text import paragraphs
 from nightcrew.model.work import Work
@@ -39,6 +41,7 @@ class Prepared:
     work: Work
     start: InClone
     """This is the clone as the agent finds it, with all that `setup` wrote."""
+    forecasts: list[Forecast]
 
 
 class Coder:
@@ -107,13 +110,15 @@ class Coder:
             component_path=self._project.components[claim.ref.component].path,
             by_products=self._unwanted_by_products(),
         )
-        return Prepared(work, start)
+        return Prepared(work, start, self._forecasts(work.base))
 
     def run_agent(self, attempt: Attempt, prepared: Prepared) -> AgentRun:
         """Run the agent to its end. From here until the snapshot, the recovery record points to the clone."""
         claim = self._claim
         task = claim.task.but(feedback=attempt.feedback)
-        prompt = prompts.for_development(self._project, self._instructions, claim.ref, task, prepared.work)
+        prompt = prompts.for_development(
+            self._project, self._instructions, claim.ref, task, prepared.work, prepared.forecasts
+        )
         claim.notes.note(prepared.work, in_clone=prepared.start)
         agent_run = claim.ledger.open("attempt", task.attempts, attempt.agent, attempt.fallback.chain)
         call = AgentCall(attempt.agent, prompt, "develop", claim.variables())
@@ -153,6 +158,12 @@ class Coder:
             self._warn(f"What the agent had written for {record.ref} cannot be read. {error}")
         else:
             self._claim.notes.try_to_note(snapshot.work, finished=record.finished)
+
+    def _forecasts(self, base: str) -> list[Forecast]:
+        project = self._project
+        open_checkout = partial(self._worker.judge_checkout, self._claim.cancellation)
+        forecaster = Forecaster(self._baseline, project.repository, project.components, open_checkout)
+        return forecaster.forecasts(base, project.components[self._claim.ref.component])
 
     def _take_snapshot(self, work: Work, start: InClone) -> Snapshot:
         return take_snapshot(self._project.store, self._worker.clone, work, start, self._warn)

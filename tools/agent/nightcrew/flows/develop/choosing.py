@@ -16,6 +16,7 @@ from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.spending import count_agent_run
 from nightcrew.judge.verdict import Stalled
 from nightcrew.model.claim import Claim, remove_claim
+from nightcrew.model.failed_attempts import CRASH
 from nightcrew.model.schedule import Schedule, unmet
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
@@ -254,6 +255,8 @@ class Chooser:
             if died_while_judging:
                 state.update(ref, takeovers=task.takeovers + 1)
             else:
+                if task.status == Status.IN_PROGRESS and task.attempts > 0:
+                    CRASH.record(state, ref)
                 claim.count_attempt(state)
 
         agent = None
@@ -273,6 +276,8 @@ def can_judge(project: Project, ref: TaskRef, task: Task) -> bool:
 
 
 def _give_up(state: State, ref: TaskRef) -> None:
+    if state.claim(ref):
+        CRASH.record(state, ref)
     last = "the last one was cut short by a crash" if state.claim(ref) else state[ref].reason
     state.move(ref, Status.FAILED, reason=f"out of attempts: {last}" if last else "out of attempts")
     remove_claim(state, ref)

@@ -16,6 +16,7 @@ from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.spending import Ledger, Meter, count_agent_run
 from nightcrew.model.claim import ClaimLost, remove_claim
 from nightcrew.model.evidence import Evidence
+from nightcrew.model.failed_attempts import Failure
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, TaskRef
 from nightcrew.model.work import Work
@@ -97,9 +98,11 @@ class HeldClaim:
 
     def count_attempt(self, reason: str, feedback: str) -> AgentSpec:
         """Record why the last attempt did not land, count the next one, and return the agent that may start."""
+        failure = Failure.of(reason, feedback, self._project.secrets)
 
         def count(transaction: Transaction) -> AgentSpec:
             state = transaction.state
+            failure.record(state, self.ref)
             state.update(self.ref, reason=reason, feedback=feedback)
             self._claim.count_attempt(state)
             task = state[self.ref]
@@ -125,11 +128,15 @@ class HeldClaim:
         self._claim.complete(transaction.state, evidence, note)
 
     def release(self, status: Status, *, refund: bool = False, at_once: bool = False, **changes: Any) -> None:
-        """End the claim, and leave the task with this status."""
+        """End the claim, and leave the task with this status. The history keeps why a counted attempt ended so."""
+        failure = Failure.of(changes.get("reason", ""), changes.get("feedback", ""), self._project.secrets)
 
         def release(transaction: Transaction) -> None:
             if refund:
                 self._claim.refund_attempt(transaction.state)
+            elif not changes.get("pull_request"):
+                # Work that is offered in a pull request has passed.
+                failure.record(transaction.state, self.ref)
             self._claim.release(transaction.state, status, **changes)
 
         self.transact(f"leave {self.ref} {status}", release, at_once=at_once, batched=True)

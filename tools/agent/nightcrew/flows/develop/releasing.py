@@ -176,7 +176,10 @@ class Releaser:
 
     def _is_same(self, one: Work, other: Work) -> bool:
         code_id = self._store.repository.code_id
-        return code_id(one.base) == code_id(other.base) and code_id(one.commit) == code_id(other.commit)
+        has_same_code = code_id(one.base) == code_id(other.base) and code_id(one.commit) == code_id(other.commit)
+        # The kept commit holds the answer too, which a later attempt is shown.
+        unkept = {"blocked", "already_done"}
+        return has_same_code and one.result.model_dump(exclude=unkept) == other.result.model_dump(exclude=unkept)
 
     def _give_up_quietly(self) -> None:
         try:

@@ -1,7 +1,12 @@
 """A prompt is the user's standing instructions, followed by a brief that nightcrew writes for each agent run."""
 
+import json
+from itertools import islice
+
 from nightcrew import templates
 from nightcrew.flows.project import Project
+from nightcrew.judge.explanation import as_typed
+from nightcrew.judge.forecast import Forecast
 from nightcrew.judge.verdict import Passed
 from nightcrew.model import layout, reading
 from nightcrew.model.commit_messages import subject_rule
@@ -10,7 +15,7 @@ from nightcrew.model.result import Result
 from nightcrew.model.review import Questions
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.task import Goal, Task, TaskRef
-from nightcrew.model.text import fenced, head, one_line, plain, tail
+from nightcrew.model.text import fenced, head, one_line, plain, span, tail
 from nightcrew.model.work import Work
 from nightcrew.store.store import Store
 
@@ -18,7 +23,16 @@ PLANNING = "planning_prompt.md"
 DEVELOPMENT = "development_prompt.md"
 
 _LONGEST_INSTRUCTIONS = 100_000
-_FILTERS: templates.Filters = {"head": head, "tail": tail, "fenced": fenced, "one_line": one_line}
+_LONGEST_SUMMARY = 3000
+_MOST_PATHS = 20
+_FILTERS: templates.Filters = {
+    "head": head,
+    "tail": tail,
+    "fenced": fenced,
+    "one_line": one_line,
+    "span": span,
+    "as_typed": as_typed,
+}
 _ANSWER_KEYS = [*Task.model_fields, *Result.model_fields]
 
 
@@ -40,7 +54,9 @@ def render(secrets: Secrets, standing: str, template: str, /, **values: object) 
     return secrets.mask_around(prompt, keys)
 
 
-def for_development(project: Project, standing: str, ref: TaskRef, task: Task, work: Work) -> str:
+def for_development(
+    project: Project, standing: str, ref: TaskRef, task: Task, work: Work, forecasts: list[Forecast]
+) -> str:
     """Return the prompt for one attempt at a task."""
     home = project.components[ref.component]
     return render(
@@ -53,10 +69,11 @@ def for_development(project: Project, standing: str, ref: TaskRef, task: Task, w
         spec=_state_text(project.store, layout.spec(*ref)),
         goal=_goal_of(project.store, ref) if task.goal else None,
         notes=_state_text(project.store, layout.progress(ref.component)),
-        checked=project.components.with_dependants([home.name]),
+        forecasts=forecasts,
         editable=_also_editable(project.components, home),
         subject_rule=subject_rule(project.settings.commits.state_prefix),
         has_work=not work.is_empty,
+        last_answer=_last_answer(work.result, task, project.secrets),
         limits=project.settings.limits,
     )
 
@@ -78,6 +95,21 @@ def for_review(project: Project, ref: TaskRef, task: Task, questions: Questions,
         diff=project.repository.diff(work.base, work.commit, paths),
         errors=errors,
     )
+
+
+def _last_answer(result: Result, task: Task, secrets: Secrets) -> str:
+    """Return as JSON what earlier attempts said of their work, or nothing if they said nothing."""
+    said = secrets.mask_values(result.model_dump(exclude={"blocked", "already_done"}))
+    answer: dict[str, object] = {}
+    # Kept work has the title for its subject, if the agent gave none.
+    if result.commit_subject.strip() not in ("", task.title):
+        answer["commit_subject"] = one_line(said["commit_subject"])
+    if result.summary.strip():
+        answer["summary"] = head(said["summary"], _LONGEST_SUMMARY)
+    for key in ("deleted", "changed_tests"):
+        if said.get(key):
+            answer[key] = {path: one_line(why) for path, why in islice(said[key].items(), _MOST_PATHS)}
+    return json.dumps(answer, indent=2, ensure_ascii=False) if answer else ""
 
 
 def _also_editable(components: Components, home: Component) -> list[Component]:
