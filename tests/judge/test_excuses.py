@@ -128,6 +128,7 @@ def test_a_flake_of_the_base_excuses_nothing(tmp_path):
     repo("run", code=1)
 
     assert repo.task()["status"] == FAILED
+    assert "in only one of two runs on the same code: tests.test_luck::test_luck" in repo.task()["feedback"]
 
 
 # The rate "fr" and test_known fail on this base, and pytest also collects files named check_*.py.

@@ -121,6 +121,8 @@ def test_a_kill_in_the_last_attempt_keeps_its_work(repo):
     repo("run", code=1, MAX_RETRIES="1")
 
     assert "web/half.txt" in repo.files(repo.task()["kept_branch"])
+    [failed] = repo("task", "show", "web-1", "--json").json["failed_attempts"]
+    assert (failed["attempt"], failed["reason"]) == (1, "it was cut short by a crash")
 
 
 def test_a_claim_whose_push_arrived_unseen_costs_no_attempt(repo):

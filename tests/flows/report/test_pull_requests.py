@@ -29,6 +29,7 @@ def test_a_task_gets_one_pull_request_and_its_dependants_wait(repo, github):
     assert github.pulls[0]["html_url"] in task["reason"]
     assert repo.tip == tip
     assert repo.runs == ["web-1", "web-3"]
+    assert repo("task", "show", "web-1", "--json").json["failed_attempts"] == []
 
 
 def test_a_merge_completes_the_task_and_frees_its_dependants_and_closing_skips_it(repo, github):

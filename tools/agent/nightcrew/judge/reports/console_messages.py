@@ -24,7 +24,7 @@ _VITEST_END = "⎯⎯⎯"
 _TAP_VALUE = r"(?m)^{key}: (?:['\"`](.*)['\"`]|\|-((?:\n(?: .*)?)*))$"
 _INDENTED = re.compile(r"(?:\n(?:[ \t].*)?)*")
 # jest and vitest quote the source around a failure, with a bar in its margin.
-_QUOTED_CODE = re.compile(r"(?m)^ *>? *\d* *\|.*")
+_QUOTED_CODE = re.compile(r"(?m)^[ >\d]*\|.*")
 
 
 def console_messages(output: str) -> dict[str, str]:

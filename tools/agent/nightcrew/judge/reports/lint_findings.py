@@ -15,7 +15,7 @@ _UNDER_FILE = re.compile(r"\s+(?:line )?\d+(?::| +col )\d+\s+(.*)")
 # black, ruff, prettier and dart format name a file that is not formatted.
 _UNFORMATTED = re.compile(rf"(?:[Ww]ould reformat:? |\[warn\] |Changed ){_FILE}$")
 # A line of quoted source has a bar in its margin: "12 | import os".
-_QUOTED_CODE = re.compile(r"\s*\d*\s*[|│]")
+_QUOTED_CODE = re.compile(r"[\s\d]*[|│]")
 _CRASH = re.compile(r"(?i)\s*(traceback|fatal|panic|\w*error)\b")
 # A closing line may start as a crash does, but it only sums up the findings.
 _TOTALS = re.compile(r"(?i)\d+ (previous )?(error|warning|problem|issue)|could not compile|command failed")
