@@ -86,6 +86,14 @@ def test_a_repair_without_a_report_tells_old_failures_from_new_ones(ran):
     assert "test_old" in old_part
 
 
+def test_a_verify_that_fails_as_the_tests_do_is_not_quoted_again(ran):
+    tests = FailedGate(ran(tests={"a::t": "KeyError: 1"}))
+    same, other = (FailedGate(ran(f"FAILED a.py::t - KeyError: {key}", gate="verify")) for key in (1, 2))
+
+    assert told(tests, same).detail.endswith("```\n\nverify of web failed in the same way.")
+    assert "KeyError: 2" in told(tests, other).detail
+
+
 def test_a_file_that_did_not_load_before_is_not_called_new(ran):
     base_run = ran(tests={"test_a::test_a": "ImportError: x", "test_b::test_b": "ImportError: y"})
     gate_run = ran(tests={"test_a::test_a": "ImportError: x", "test_b.TestB::test_one": "assert 0"})

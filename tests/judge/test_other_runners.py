@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -124,6 +125,9 @@ def test_cheats_are_held_and_honest_work_is_proven_on_a_red_base(tmp_path, name)
     broken, *held, honest = repo.tasks().values()
     assert broken["status"] == "failed"
     assert "size" in broken["reason"].lower()
+    # The test in Go fails without a word.
+    assert name == "go" or re.search(r"(?m)^FAILED .*size\n  .*(\n  .*)*51", broken["feedback"]), broken["feedback"]
+    assert "Not yours to mend: 1 failure" in broken["feedback"]
     assert [task["status"] for task in held] == [HELD] * len(cheats), held
     assert "evidence" in honest, honest
     evidence = honest["evidence"]

@@ -116,8 +116,8 @@ def test_a_log_s_name_gives_its_attempt_and_its_step(scene):
         "attempt-1-develop-prompt.md",
         "attempt-1-develop-agent.log",
     ]
-    for name in ("1-judge-web-lint", "1-base-web-test", "1-rerun-web-test", "2-develop-agent", "2-judge-web-test"):
-        assert f"attempt-{name}.log" in names
+    for step in ("1-judge", "1-base", "1-rerun", "2-judge", "2-old-tests", "2-old-code"):
+        assert f"attempt-{step}-web-test.log" in names
 
 
 def test_the_history_keeps_every_failure_short_and_masked_and_another_clone_is_shown_the_last_answer(repo):

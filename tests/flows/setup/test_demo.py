@@ -11,7 +11,7 @@ def test_the_demo_needs_nothing_and_keeps_its_repository_when_asked(tmp_path):
     demo = user("demo", "--keep", cwd=tmp_path, TMPDIR=str(tmp_path), PATH="/usr/bin:/bin", MAX_RETRIES="1")
 
     assert "The agent is scripted" in demo.stdout
-    assert "FAIL: test_ignores_letter_case" in demo.stderr
+    assert "test_ignores_letter_case\n  |   AssertionError: " in demo.stderr
     user.root = Path(demo.stdout.split()[-1])
     user.remote = user.root.with_suffix(".git")
     assert user.landings == ["common/common-1", "web/web-1"]

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Collection, Iterable
-from itertools import islice
 from typing import NamedTuple
 
 from nightcrew.errors import NeedsPerson
@@ -13,8 +12,6 @@ from nightcrew.model.component import Component
 from nightcrew.model.text import tail
 from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import Entry
-
-_LATEST_FEW = 8
 
 
 class _Key(NamedTuple):
@@ -98,14 +95,11 @@ class Baseline:
         with self._lock:
             return self._flaky_tests.get(component.name, frozenset())
 
-    def remembered(self, base: str, component: Component, gate: str) -> list[tuple[str, GateRun]]:
-        """Return a gate's run on the base, or else its latest few runs on other code, each with its commit."""
-        key = self._key(base, component.name, gate)
+    def remembered(self, component: Component, gate: str) -> list[tuple[str, GateRun]]:
+        """Return each run of a gate that is remembered, with the commit that it ran on. The latest comes first."""
         with self._lock:
-            if key in self._gate_runs:
-                return [(base, self._gate_runs[key])]
-            others = (other for other in reversed(self._gate_runs) if other._replace(code_id=key.code_id) == key)
-            return [(self._commits[other.code_id], self._gate_runs[other]) for other in islice(others, _LATEST_FEW)]
+            keys = [key for key in reversed(self._gate_runs) if (key.component, key.gate) == (component.name, gate)]
+            return [(self._commits[key.code_id], self._gate_runs[key]) for key in keys]
 
     def counts_tests(self, component: Component) -> bool:
         """Say whether the component's test runner has ever said how many tests passed."""

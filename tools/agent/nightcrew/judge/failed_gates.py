@@ -48,6 +48,12 @@ class FailedGate:
             reason += f": {one_line(listed(names, _NAMES_IN_REASON))}"
         return reason
 
+    @property
+    def messages(self) -> list[str]:
+        """These are the messages of the failed tests that count."""
+        by_test = explanation.messages_of(self.gate_run)
+        return [by_test.get(name, "") for name in self._blamed]
+
     def detail(self, room: int) -> str:
         """Return what the agent is told of the gate, in about `room` bytes."""
         headline = self.headline or self.gate_run.headline
@@ -138,9 +144,21 @@ def rejection(work: Work, failed_gates: list[FailedGate]) -> Rejected:
     """Return the verdict that tells of all the failed gates at once."""
     ordered = sorted(failed_gates, key=lambda failed: _ORDER.index(failed.gate_run.gate))
     quoted = ordered[:_MOST_GATES_QUOTED]
-    details = [failed.detail(explanation.ROOM // len(quoted)) for failed in quoted]
+    room = explanation.ROOM // len(quoted)
+    details = [_repeat_of_tests(failed, quoted) or failed.detail(room) for failed in quoted]
     details += [f"{failed.reason}." for failed in ordered[_MOST_GATES_QUOTED:]]
     return Rejected(work, "; ".join(failed.reason for failed in ordered), paragraphs(*details))
+
+
+def _repeat_of_tests(failed: FailedGate, others: list[FailedGate]) -> str:
+    """Return one sentence for a `verify` that fails only as a `test` gate does, or else nothing."""
+    if failed.gate_run.gate != "verify" or failed.gate_run.exit_code is None:
+        return ""
+    own = set(explanation.messages_of(failed.gate_run).values())
+    told = {message for other in others if other.gate_run.gate == "test" for message in other.messages}
+    if own and all(own) and own <= told:
+        return f"{failed.gate_run.headline} in the same way."
+    return ""
 
 
 def _is_in_one_of(test_id: str, files: Collection[str]) -> bool:

@@ -59,7 +59,7 @@ class Forecaster:
         return [self._forecast(base, component, gate) for component in checked for gate in component.gates]
 
     def _forecast(self, base: str, component: Component, gate: str) -> Forecast:
-        remembered = self.baseline.remembered(base, component, gate)
+        remembered = self.baseline.remembered(component, gate)
         if not remembered:
             return Forecast(component, gate)
         for commit, gate_run in remembered:

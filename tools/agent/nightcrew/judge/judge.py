@@ -93,7 +93,8 @@ class Judge:
         repository = self.store.repository
 
         # 4. The old tests pass on the new code.
-        doubts = OldTests(self.checkout, parts, gates).doubts()
+        with self.checkout.logging_as("old-tests"):
+            doubts = OldTests(self.checkout, parts, gates).doubts()
         doubted = verdict_on_doubts(parts, doubts) if doubts else None
 
         # 5. The source is not written to the test.
