@@ -1,6 +1,6 @@
 """The warden runs one command, and ends all that the command started."""
 
-import json
+import marshal
 import os
 import signal
 import subprocess
@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from nightcrew.system.process import warden
+from nightcrew.system.process.supervised import warden_arguments
 from support.repo import wait_for
 
 # The grandchild leaves the command's session, so that only a subreaper can find it.
@@ -23,13 +23,14 @@ def start(tmp_path):
 
     def start_warden(*argv):
         their_end, our_end = os.pipe()
-        command = [sys.executable, warden.__file__, str(their_end)]
+        command = [sys.executable, *warden_arguments(their_end)]
         process = subprocess.Popen(command, pass_fds=[their_end], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         os.close(their_end)
-        lifeline = os.fdopen(our_end, "w")
+        lifeline = os.fdopen(our_end, "wb")
         lifelines.append(lifeline)
         request = {"argv": argv, "cwd": str(tmp_path), "env": {"PATH": os.environ["PATH"], "WORD": "given"}}
-        print(json.dumps(request), file=lifeline, flush=True)
+        lifeline.write(marshal.dumps(request))
+        lifeline.flush()
         return process, lifeline
 
     yield start_warden

@@ -1,6 +1,6 @@
 """This module runs other people's code. Its output comes as masked lines, and all that it started ends with it."""
 
-import json
+import marshal
 import os
 import selectors
 import subprocess
@@ -16,6 +16,7 @@ import psutil
 
 from nightcrew.model.secrets import Secrets
 from nightcrew.model.text import plain
+from nightcrew.system.process import warden
 from nightcrew.system.stopping import Shutdown
 
 # A longer line is handed on in pieces, so that memory stays flat.
@@ -23,7 +24,8 @@ LONGEST_LINE = 4 * 2**20
 _CHUNK = 2**16
 _TICK_SECONDS = 0.05
 _MARK = "NIGHTCREW_PROCESS"
-_WARDEN = Path(__file__).with_name("warden.py")
+# Python compiles a script anew each time, but keeps the compiled form of a module that is imported.
+_RUN_WARDEN = "import sys; sys.path.append(sys.argv[1]); import warden; sys.exit(warden.main(int(sys.argv[2])))"
 
 
 class Output(NamedTuple):
@@ -175,6 +177,11 @@ class Process:
         cast(IO[bytes], key.fileobj).close()
 
 
+def warden_arguments(lifeline: int) -> list[str]:
+    """Return the arguments with which Python becomes a warden."""
+    return ["-c", _RUN_WARDEN, str(Path(warden.__file__).parent), str(lifeline)]
+
+
 def _start_warden(
     argv: Sequence[str], cwd: Path, env: Mapping[str, str], *, merge_stderr: bool
 ) -> tuple[subprocess.Popen[bytes], IO[bytes]]:
@@ -182,8 +189,8 @@ def _start_warden(
     their_end, our_end = os.pipe()
     lifeline = os.fdopen(our_end, "wb")
     try:
-        warden = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", str(_WARDEN), str(their_end)],
+        process = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-B", "-X", "utf8", *warden_arguments(their_end)],
             cwd="/",
             # Some builds of Python need this one.
             env={name: value for name, value in env.items() if name == "LD_LIBRARY_PATH"},
@@ -196,12 +203,14 @@ def _start_warden(
         )
     finally:
         os.close(their_end)
-    request = {"argv": list(argv), "cwd": str(cwd.absolute()), "env": dict(env)}
+    # marshal takes only plain strings, and not the members of an enum.
+    variables = {str(name): str(value) for name, value in env.items()}
+    request = {"argv": [str(argument) for argument in argv], "cwd": str(cwd.absolute()), "env": variables}
     # The exit code tells of a warden that was killed this early.
     with suppress(BrokenPipeError):
-        lifeline.write(json.dumps(request).encode() + b"\n")
+        lifeline.write(marshal.dumps(request))
         lifeline.flush()
-    return warden, lifeline
+    return process, lifeline
 
 
 def end_marked(name: str, value: str) -> None:

@@ -1,19 +1,19 @@
 """The warden runs one command, and sees to it that none of the command's descendants outlives it.
 
-Usage: python -I -S -X utf8 warden.py LIFELINE
+It runs in a Python of its own, which is given the number of a pipe: the lifeline. nightcrew writes the command to it,
+and then only holds it open. It closes when nightcrew wants the command ended, and also when nightcrew is killed. The
+command gets the warden's three streams, and the warden exits with the command's exit code.
 
-LIFELINE is the number of a pipe. nightcrew writes one line to it, the command as JSON, and then only holds it open.
-It closes when nightcrew wants the command ended, and also when nightcrew is killed. The command gets the warden's
-three streams, and the warden exits with the command's exit code. This file uses only the standard library.
+A warden starts for every command, so it uses only quick parts of the standard library. Importing `json`, `contextlib`
+and `signal` would double its time. `_signal` is `signal` with plain numbers in place of the enums.
 """
 
-import json
+import _signal as signal  # type: ignore[import-not-found]
+import marshal
 import os
 import select
-import signal
 import sys
 import time
-from contextlib import suppress
 
 GRACE_SECONDS = 2
 _PR_SET_CHILD_SUBREAPER = 36
@@ -25,7 +25,7 @@ def main(lifeline: int) -> int:
     """Run the command that arrives on the lifeline, and return its exit code as a shell would."""
     os.set_inheritable(lifeline, False)
     with open(lifeline, "rb", closefd=False) as pipe:
-        request = json.loads(pipe.readline())
+        request = marshal.load(pipe)
     _adopt_orphans()
     signals = _signals_as_pipe()
     try:
@@ -98,8 +98,11 @@ def _end_all(group: int, statuses: dict[int, int]) -> None:
 
 def _signal_all(group: int, number: int) -> None:
     for pid in (*_descendants(), -group):
-        with suppress(ProcessLookupError, PermissionError):
+        try:
             os.kill(pid, number)
+        except (ProcessLookupError, PermissionError):
+            # It has ended meanwhile, or is another user's.
+            continue
 
 
 def _descendants() -> list[int]:
@@ -124,7 +127,3 @@ def _parent_of(pid: str) -> int | None:
             return int(stat.read().rpartition(b")")[2].split()[1])
     except (OSError, IndexError):
         return None
-
-
-if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1])))
