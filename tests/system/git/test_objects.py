@@ -54,3 +54,14 @@ def test_objects_are_as_shared_as_their_repository(tmp_path):
     file = repository.git_dir / "objects" / blob[:2] / blob[2:]
     assert file.stat().st_mode & stat.S_IRGRP
     assert file.parent.stat().st_mode & stat.S_IRWXG == stat.S_IRWXG
+
+
+def test_ancestors_are_found_near_and_far_and_only_in_one_direction(repository):
+    chain = [repository.commit(None, {"app": b"0"}, "Start", AUTHOR)]
+    for number in range(1, 7):
+        chain.append(repository.commit(chain[-1], {"app": b"%d" % number}, "Next", AUTHOR))
+    sibling = repository.commit(chain[-2], {"other": b""}, f"Aside\n\nparent {chain[-1]}", AUTHOR)
+
+    assert all(repository.is_ancestor(commit, chain[-1]) for commit in chain)
+    assert not repository.is_ancestor(chain[-1], chain[-2])
+    assert not repository.is_ancestor(chain[-1], sibling)

@@ -9,7 +9,7 @@ from nightcrew.store.user_checkout import UserCheckout
 from nightcrew.store.write_lock import WriteLock
 from nightcrew.system.git.repository import Repository
 
-_SHORTEST_REST_SECONDS = 0.5
+_SHORTEST_REST_SECONDS = 2
 _LONGEST_REST_SECONDS = 5
 # A large checkout then takes a twentieth of the time.
 _REST_FACTOR = 20

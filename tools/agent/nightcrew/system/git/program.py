@@ -95,7 +95,7 @@ class Git:
         try:
             return Program(["git", *options, *args], self.cwd, self.env)
         except FileNotFoundError as error:
-            if error.filename != "git":
+            if error.filename == self.cwd or Path(error.filename).name != "git":
                 raise
             raise NeedsPerson("git is not on PATH.", advice="Install git 2.30 or newer.") from None
 

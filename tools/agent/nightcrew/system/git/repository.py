@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -23,6 +23,9 @@ _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
 # This captures where a hunk starts in the new file, and how many lines it has there.
 _HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+# This captures a commit's first parent.
+_FIRST_PARENT = re.compile(rb"tree \w+\nparent (\w+)\n")
+_NEAR_COMMITS = 4
 _PATHS_IN_ONE_COMMAND = 500
 _LARGEST_COPIED = 2**26
 
@@ -65,7 +68,7 @@ class Repository:
         own_dir = OwnGitDir(self.common_dir)
         return replace(self, own_dir=own_dir) if own_dir.create(self.git) else self
 
-    @property
+    @cached_property
     def object_git(self) -> Git:
         """This git sees nightcrew's own objects too. It must never move a ref, which could then name one of those."""
         return self.git.but(GIT_OBJECT_DIRECTORY=str(self.own_dir.objects)) if self.own_dir else self.git
@@ -104,7 +107,20 @@ class Repository:
 
     def is_ancestor(self, older: str, newer: str) -> bool:
         """Say whether `older` is in the history of `newer`, or is that same commit."""
+        # Mostly `newer` has just been written on top of `older`, which can be seen without starting git.
+        if older in self._nearest_ancestors(newer) and self._objects.read(older):
+            return True
         return self.object_git.attempt("merge-base", "--is-ancestor", "--end-of-options", older, newer).ok
+
+    def _nearest_ancestors(self, commit: str) -> Iterator[str]:
+        """Yield the first parent of a commit that is given by its id, then that one's, and so on for a few."""
+        for _ in range(_NEAR_COMMITS):
+            found = self._objects.read(commit) if _ID.fullmatch(commit) else None
+            parent = _FIRST_PARENT.match(found.content) if found else None
+            if parent is None:
+                return
+            commit = parent[1].decode()
+            yield commit
 
     def is_pushed(self, commit: str) -> bool:
         """Say whether any remote-tracking branch has the commit."""

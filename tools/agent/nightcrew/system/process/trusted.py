@@ -1,10 +1,12 @@
 """This module runs programs that nightcrew trusts, such as git. Other people's code goes through `supervised`."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,6 +44,7 @@ class Program(subprocess.Popen[bytes]):
     def __init__(self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str]) -> None:
         super().__init__(
             argv,
+            executable=_found_on(env.get("PATH", os.defpath), argv[0]),
             cwd=cwd,
             env=env,
             stdin=subprocess.PIPE,
@@ -81,3 +84,10 @@ class Program(subprocess.Popen[bytes]):
         # Unlike SIGKILL, this lets git remove its lock files.
         os.killpg(self.pid, signal.SIGTERM)
         return Reply(128, b"", "no answer in time")
+
+
+@cache
+def _found_on(search_path: str, program: str) -> str:
+    """Look a program up once. Left to itself, each start would try every folder of PATH again."""
+    found = shutil.which(program, path=search_path)
+    return found if found and Path(found).is_absolute() else program
