@@ -16,6 +16,9 @@ SPARSE = Field(exclude_if=operator.not_)
 
 def _as_list(value: Any) -> Any:
     """Read a single value as a list of one, and drop a list's empty items."""
+    # Nearly all values are clean lists, and a task list may hold thousands.
+    if isinstance(value, list) and all(value):
+        return value
     items = [value] if isinstance(value, str | int) else value
     if not isinstance(items, list):
         return value

@@ -50,7 +50,8 @@ def text_of(name: str, data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(name, f"line {line} is not UTF-8.", advice="Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    # Looking for one character is far quicker than looking for two.
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def json_of(name: str, data: bytes) -> Any:
