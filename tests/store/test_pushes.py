@@ -1,5 +1,7 @@
 """A push names the tip that it expects, and a refusal is put down to its real cause."""
 
+import math
+
 import pytest
 
 from nightcrew.config.settings import CommitSettings
@@ -227,3 +229,17 @@ def test_a_state_branch_that_cannot_exist_stops_the_run_before_any_agent(request
     assert "cannot exist beside the branch nightcrew" in repo("run", code=2).stderr
 
     assert repo.runs == []
+
+
+def test_the_fetch_that_opened_the_project_stands_for_one_fetch_only(repo):
+    repo.add_tasks("First")
+    before = repo.tip
+    repo.clone("person").commit({"later.txt": "later"})
+    remote = Remote.of(Repository.around(repo.root, repo.env), "")
+    # A time that lies ahead stays fresh, however slow the machine is.
+    upstream = RemoteUpstream(remote, {"main": math.inf})
+
+    assert upstream.latest("main") == before
+    assert upstream.latest("main") == repo.tip != before
+    repo.clone("other").commit({"latest.txt": "latest"})
+    assert RemoteUpstream(remote, {"main": -math.inf}).latest("main") == repo.tip

@@ -5,6 +5,7 @@ import hashlib
 import logging
 import os
 import tempfile
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -224,7 +225,7 @@ class _Opener:
         """Read the rules that apply now, and build the project from them."""
         connection = self.connection
         repository = connection.repository
-        rules = self._latest_rules() if self.access.online else self._last_known_rules()
+        rules, fetched_at = self._latest_rules() if self.access.online else (self._last_known_rules(), {})
         self._check_collision(rules)
         settings, components = self._settings_and_components(rules)
         deploy_env = {name for component in components for name in component.deploy_env}
@@ -235,7 +236,7 @@ class _Opener:
         if self.on_secrets:
             self.on_secrets(secrets)
         self._check_branches(rules, settings)
-        store = _open_store(connection, settings, self.access, secrets, self.warn)
+        store = _open_store(connection, fetched_at, settings, self.access, secrets, self.warn)
         return Project(
             repository,
             settings,
@@ -254,23 +255,29 @@ class _Opener:
     def _last_known_rules(self) -> RuleFiles:
         return read_rule_files(self.connection.repository, self.connection.last_known(self.connection.branch))
 
-    def _latest_rules(self) -> RuleFiles:
-        """Fetch the tip, and read the rules while no other command moves the checkout."""
+    def _latest_rules(self) -> tuple[RuleFiles, dict[str, float]]:
+        """Fetch the tip, and read the rules while no other command moves the checkout. Say what was fetched when."""
         connection = self.connection
         with WriteLock(connection.repository).held():
-            if connection.remote:
-                try:
-                    connection.remote.fetch(connection.branch)
-                except NightcrewError as error:
-                    # The command fetches again, and reports this. The message may quote what is not masked yet.
-                    logging.getLogger(__name__).debug("The rules are those last fetched: %s", type(error).__name__)
+            fetched_at = self._fetch()
             rules = self._last_known_rules()
             checkout = UserCheckout(connection.repository)
             if not (rules.edited and checkout.is_mid_fast_forward()):
-                return rules
+                return rules, fetched_at
             # A file that a killed fast-forward left half written looks like an edit.
             checkout.finish_fast_forward()
-            return self._last_known_rules()
+            return self._last_known_rules(), fetched_at
+
+    def _fetch(self) -> dict[str, float]:
+        """Try to fetch the branch. Return it with the time, or nothing if it was not fetched."""
+        connection = self.connection
+        try:
+            if connection.remote and connection.remote.fetch(connection.branch):
+                return {connection.branch: time.monotonic()}
+        except NightcrewError as error:
+            # The command fetches again, and reports this. The message may quote what is not masked yet.
+            logging.getLogger(__name__).debug("The rules are those last fetched: %s", type(error).__name__)
+        return {}
 
     def _check_collision(self, rules: RuleFiles) -> None:
         collision = rules.collision(self.connection.tip_name)
@@ -343,14 +350,19 @@ def _find_repository(environ: Mapping[str, str]) -> Repository:
 
 
 def _open_store(
-    connection: Connection, settings: Settings, access: Access, secrets: Secrets, warn: Callable[[str], None]
+    connection: Connection,
+    fetched_at: dict[str, float],
+    settings: Settings,
+    access: Access,
+    secrets: Secrets,
+    warn: Callable[[str], None],
 ) -> Store:
     repository = connection.repository
     branch = connection.branch
     state_branch = settings.state_branch or branch
     upstream: Upstream = LocalUpstream(repository, branch, state_branch)
     if connection.remote:
-        upstream = RemoteUpstream(connection.remote)
+        upstream = RemoteUpstream(connection.remote, fetched_at)
     return Store(
         repository,
         upstream,

@@ -26,7 +26,7 @@ from nightcrew.store.checkout_updater import CheckoutUpdater
 from nightcrew.store.committer import Committer
 from nightcrew.store.formats import StateFiles, TaskListCache, check_dependencies, check_readable
 from nightcrew.store.refusals import RefusedWork, with_advice
-from nightcrew.store.upstream import Upstream
+from nightcrew.store.upstream import FRESH_SECONDS, Upstream
 from nightcrew.store.write_lock import WriteLock
 from nightcrew.system.git.remote import Move, Refused, Unreachable
 from nightcrew.system.git.repository import Files, Repository
@@ -37,8 +37,6 @@ T = TypeVar("T")
 _MOST_RACES = 1000
 _MOST_FAILURES = 4
 _LONGEST_BACK_OFF_SECONDS = 2
-# A transaction may start from a tip this old without fetching. If the tip has moved, git refuses the push.
-_FRESH_SECONDS = 0.5
 
 _log = logging.getLogger(__name__)
 
@@ -139,7 +137,7 @@ class Store:
 
     def _cache(self, tip: Tip) -> None:
         self._cached_tip = tip
-        self._fresh_until = time.monotonic() + _FRESH_SECONDS
+        self._fresh_until = time.monotonic() + FRESH_SECONDS
 
     def _fetch(self) -> Tip:
         self.upstream.finish_publishing()

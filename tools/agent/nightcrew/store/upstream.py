@@ -1,6 +1,7 @@
 """The upstream is where the tip is: on the remote, or in the local repository."""
 
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from nightcrew.errors import NeedsPerson
@@ -10,6 +11,8 @@ from nightcrew.system.git.repository import Repository
 
 # Beneath this, the ref LANDED_COMMIT/STATE_BRANCH names the state commit that must follow a landing.
 _JOURNAL = "refs/nightcrew/landing"
+FRESH_SECONDS = 0.5
+"""A write may start from a tip this old without fetching. If the tip has moved, git refuses the push."""
 
 
 class Upstream(Protocol):
@@ -40,13 +43,18 @@ class RemoteUpstream:
     """The tip is on a remote, and a write is a push."""
 
     remote: Remote
+    fetched_at: dict[str, float] = field(default_factory=dict)
+    """These branches were fetched at these times, to read the rules. That can stand for the store's first fetch."""
 
     def last_known(self, branch: str) -> str | None:
         """Return the branch as it was last fetched or pushed."""
         return self.remote.repository.resolve(self.remote.tracking(branch))
 
     def latest(self, branch: str) -> str | None:
-        """Fetch the branch."""
+        """Fetch the branch, unless opening the project has only just done that."""
+        fetched_at = self.fetched_at.pop(branch, None)
+        if fetched_at is not None and time.monotonic() - fetched_at < FRESH_SECONDS:
+            return self.last_known(branch)
         return self.remote.fetch(branch)
 
     def branches(self, prefix: str) -> list[str]:
