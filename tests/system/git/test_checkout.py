@@ -96,3 +96,72 @@ def test_a_package_that_rejected_work_installed_helps_no_later_task(repo):
 
     assert repo.task("web-1")["reason"] == "test of web failed"
     assert repo.task("web-2")["reason"] == "test of web failed"
+
+
+def test_a_reset_puts_back_what_was_changed_after_the_snapshot(repository, checkout):
+    files = {"edited": b"1\n", "removed": b"2\n", "now-a-folder": b"3\n", "moves-on": b"4\n"}
+    first = repository.commit(None, files, "Start", AUTHOR)
+    second = repository.commit(first, {"moves-on": b"5\n", "new": b"6\n"}, "Next", AUTHOR)
+    checkout.reset(first)
+    checkout.snapshot()
+    scribble(checkout.path, {"edited": "x", "removed": None, "now-a-folder": None, "now-a-folder/x": "x", "new": "x"})
+
+    checkout.reset(second)
+
+    assert on_disk(checkout.path) == files | {"moves-on": b"5\n", "new": b"6\n"}
+    assert checkout.git("write-tree").text == repository.tree(second)
+
+
+def test_a_reset_forgets_a_file_that_was_in_the_snapshot_and_is_gone(repository, checkout):
+    commit = repository.commit(None, {"app": b"1\n"}, "Start", AUTHOR)
+    checkout.reset(commit)
+    scribble(checkout.path, {"scrap": "x"})
+    checkout.snapshot()
+    scribble(checkout.path, {"scrap": None})
+
+    checkout.reset(commit)
+
+    assert repository.git.but(cwd=checkout.path)("ls-files").text == "app"
+
+
+def test_a_second_snapshot_still_has_the_edits_that_the_first_found(repository, checkout):
+    checkout.reset(repository.commit(None, {"app": b"1\n"}, "Start", AUTHOR))
+    scribble(checkout.path, {"new": "x"})
+
+    assert repository.entries(checkout.snapshot()).keys() == {"app", "new"}
+    assert repository.entries(checkout.snapshot()).keys() == {"app", "new"}
+
+
+def test_a_reset_undoes_a_link_in_a_folders_place_that_leads_to_the_same_files(repository, checkout, tmp_path):
+    commit = repository.commit(None, {"src/app": b"1\n"}, "Start", AUTHOR)
+    checkout.reset(commit)
+    (checkout.path / "src").rename(tmp_path / "elsewhere")
+    (checkout.path / "src").symlink_to(tmp_path / "elsewhere")
+
+    checkout.reset(commit)
+
+    assert not (checkout.path / "src").is_symlink()
+    assert on_disk(checkout.path) == {"src/app": b"1\n"}
+
+
+def test_a_reset_removes_a_file_that_something_else_put_into_the_index(repository, checkout):
+    commit = repository.commit(None, {"app": b"1\n"}, "Start", AUTHOR)
+    checkout.reset(commit)
+    scribble(checkout.path, {"planted": "x"})
+    checkout.git("update-index", "--add", "planted")
+
+    checkout.reset(commit)
+
+    assert on_disk(checkout.path) == {"app": b"1\n"}
+
+
+@pytest.mark.parametrize("script", ["mkdir empty", "git init -q nested", "chmod +x app", "rm app; mkdir app"])
+def test_a_reset_undoes_what_changes_no_files_content(repository, checkout, script):
+    commit = repository.commit(None, {"app": b"1\n"}, "Start", AUTHOR)
+    checkout.reset(commit)
+    subprocess.run(["sh", "-c", script], cwd=checkout.path, check=True)
+
+    checkout.reset(commit)
+
+    assert {path.name for path in checkout.path.iterdir()} == {".git", "app"}
+    assert not (checkout.path / "app").stat().st_mode & 0o111

@@ -17,6 +17,7 @@ from nightcrew.flows.runtime.context import RunContext
 from nightcrew.judge.gates import Gates
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.model.task import TaskRef
+from nightcrew.system.git.checkout import Checkout
 from nightcrew.system.stopping import Cancellation
 
 _FIRST_WAIT_SECONDS = 0.5
@@ -93,6 +94,7 @@ class Worker:
         self.folder = folder
         self.progress = progress
         self.clone = worker_dirs.checkout_in(project, folder, "agent")
+        self._judge_checkouts: dict[str, Checkout] = {}
         self._project = project
         self._sandbox = project.sandbox
         self._gate_env = project.environment.for_gates(Agents(project).keys()) | {"NIGHTCREW_WORKER": str(number)}
@@ -113,8 +115,9 @@ class Worker:
     def judge_checkout(self, cancellation: Cancellation, name: str = "judge") -> JudgeCheckout:
         """Return this worker's clean checkout, in which commits are judged."""
         project = self._project
-        checkout = worker_dirs.checkout_in(project, self.folder, name)
-        return JudgeCheckout(checkout, project.components, self.gates(cancellation))
+        if name not in self._judge_checkouts:
+            self._judge_checkouts[name] = worker_dirs.checkout_in(project, self.folder, name)
+        return JudgeCheckout(self._judge_checkouts[name], project.components, self.gates(cancellation))
 
     def waiter(self, cancellation: Cancellation) -> "Waiter":
         """Return a way to wait for other workers, here or elsewhere."""

@@ -47,7 +47,7 @@ def agent_changes(clone: Checkout, before: str, base: str) -> AgentChanges:
 def _staged(clone: Checkout, history: CloneHistory, base: str) -> tuple[list[str], list[str]]:
     """Return the files that the agent added, perhaps by force, and the ignored ones that it stopped tracking."""
     index = history.file("index")
-    if index is None:
+    if index is None or clone.is_index_of(base, index):
         return [], []
     listing = ("diff-index", "--cached", "--name-status", "-z", "--no-renames", "--diff-filter=AD", base)
     fields = clone.git.but(GIT_INDEX_FILE=str(index)).attempt(*listing).fields

@@ -20,6 +20,7 @@ from nightcrew.system.git.caches import CACHES, ENVIRONMENTS, remove_built_since
 from nightcrew.system.git.checkout_files import CheckoutSource
 from nightcrew.system.git.clone_history import CloneHistory
 from nightcrew.system.git.file_reader import FileReader, ReadFiles
+from nightcrew.system.git.known_index import KnownIndex, SmallReset
 from nightcrew.system.git.program import GitError
 from nightcrew.system.git.trees import LINK, SUBMODULE, Change
 from nightcrew.system.git.work_tree_git import NEVER_COMMITTED
@@ -47,6 +48,7 @@ class Checkout:
         self.path = path
         self._private = path.with_name(f".{path.name}")
         self._index = self._private / "index"
+        self._known_index = KnownIndex(self._index)
         self._submodule_notes = self._private / "submodules.json"
         self._throwaway_mark = self._private / "throwaway"
         self.git = source.work_tree_git.git.but(cwd=path, GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(self._index))
@@ -88,6 +90,7 @@ class Checkout:
             remove(self._private)
             self.repair()
             self._switch(commit, only_caches=only_caches)
+        self._known_index.remember(self.repository.tree(commit))
         self.source.make_git_dir(git_dir, self._index, head=head, base=base or head)
         CloneHistory(earlier_git_dir, self.repository).move_into(git_dir, head)
         if head != commit:
@@ -119,8 +122,14 @@ class Checkout:
     ) -> ReadFiles:
         """Store the files, without `copy_files` and the submodules. `added` and `removed` overrule the ignore files."""
         present = [name for name in self._submodules() if (self.path / name).is_dir()]
-        reader = FileReader(self.git, self.path, [*self.source.copies, *present, *untouchable])
-        return reader.read(added=added, removed=removed)
+        reader = FileReader(self.git, self.path, [*self.source.copies, *present, *untouchable], self._known_index.tree)
+        files = reader.read(added=added, removed=removed)
+        self._known_index.remember(files.tree)
+        return files
+
+    def is_index_of(self, commit: str, index: Path) -> bool:
+        """Say whether an index is known to hold just this commit, since it is an unchanged copy of our own."""
+        return self._known_index.tree == self.repository.tree(commit) and index.read_bytes() == self._index.read_bytes()
 
     def real_changes(self, before: str, tree: str) -> list[Change]:
         """Return what differs between an earlier tree and a snapshot, without the files that nobody has touched."""
@@ -210,18 +219,27 @@ class Checkout:
             (self._private / "clock").touch()
             return
         started = time.time() - _CLOCK_LAG
-        changed = self.git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+        indexed_tree = self._known_index.tree
+        small = SmallReset.plan(self.git, self.repository.changes(indexed_tree, commit)) if indexed_tree else None
+        changed = small.changed if small else self._differing_from(commit)
         kept = CACHES if self._manifest_differs(commit, changed) else CACHES + ENVIRONMENTS
-        self.git("read-tree", "--reset", "-u", commit)
+        if small:
+            small.write_files(self.git, commit)
+        else:
+            self.git("read-tree", "--reset", "-u", commit)
         if any(path.endswith(".gitattributes") for path in changed):
             # It decides the line endings of files that have not changed.
             self._index.unlink()
             self.git("read-tree", "--reset", "-u", commit)
-        self.git("clean", "-ffdq")
-        if only_caches:
-            self.git("clean", "-ffdqx", *(f"--exclude={name}/" for name in kept))
+        if small is None or small.has_untracked:
+            self.git("clean", "-ffdq")
+            if only_caches:
+                self.git("clean", "-ffdqx", *(f"--exclude={name}/" for name in kept))
         if changed:
             self._date_apart(changed, started)
+
+    def _differing_from(self, commit: str) -> list[str]:
+        return self.git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
 
     def _manifest_differs(self, commit: str, changed: list[str]) -> bool:
         """Compare the manifests among the changed files by content, since installers rewrite them as they were."""

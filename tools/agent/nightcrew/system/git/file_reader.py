@@ -35,6 +35,8 @@ class FileReader:
     root: Path
     untouchable: Collection[str]
     """These files and folders are left as the index has them."""
+    indexed_tree: str | None = None
+    """The index holds this tree, if that is known."""
 
     def read(self, *, added: Collection[str] = (), removed: Collection[str] = ()) -> ReadFiles:
         """Store all that differs from the index and is not ignored. `added` and `removed` overrule the ignore files."""
@@ -44,6 +46,8 @@ class FileReader:
         paths = {path for path in (*changed, *new, *added, *removed) if not f"{path}/".startswith(left_out)}
         present = {path for path in paths.difference(removed) if self.is_file(path)}
         gone = paths - present
+        if not paths and self.indexed_tree:
+            return ReadFiles(self.indexed_tree, litter, unreadable)
         if gone:
             self.git("update-index", "--force-remove", "-z", "--stdin", stdin=nul_joined(sorted(gone)))
         if present:

@@ -187,7 +187,7 @@ class Repository:
         """Return the files that differ between two commits or trees."""
         if old == new:
             return []
-        return list(self._trees.changes(self.tree(old), self.tree(new)))
+        return list(self._trees.recent_changes(self.tree(old), self.tree(new)))
 
     def edits(self, old: str, new: str) -> dict[str, Entry | None]:
         """Return what `commit` needs to turn the files of `old` into those of `new`."""

@@ -20,6 +20,7 @@ _FOLDER_MODES = (_FOLDER, b"040000")
 
 _ROOT = b""
 _CACHED_FOLDERS = 32
+_CACHED_COMPARISONS = 4
 
 _Item = tuple[bytes, bytes]
 """An item is the mode and the raw id of a file or a folder, as a tree stores them."""
@@ -51,6 +52,8 @@ class Trees:
         self._objects = objects
         # The cache shares what it returns, so copy a folder before changing it.
         self._read = lru_cache(_CACHED_FOLDERS)(self._parse)
+        self.recent_changes = lru_cache(_CACHED_COMPARISONS)(self._all_changes)
+        """This is `changes` with a memory, since each step of a task compares the same two trees."""
 
     def changes(self, old: str | None, new: str | None, prefix: bytes = b"") -> Iterator[Change]:
         """Yield the files that differ between two trees, in git's order, with `prefix` before each path."""
@@ -112,6 +115,9 @@ class Trees:
         for path, entry in deletions + writes:
             self._edit_file(edited, os.fsencode(path), entry)
         return self._write_edited(edited)
+
+    def _all_changes(self, old: str, new: str) -> tuple[Change, ...]:
+        return tuple(self.changes(old, new))
 
     def _edit_file(self, edited: dict[bytes, _Folder], path: bytes, entry: Entry | None) -> None:
         """Write or delete one file, adding each folder on the way to it to `edited`."""
