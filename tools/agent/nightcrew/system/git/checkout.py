@@ -226,6 +226,7 @@ class Checkout:
         if small:
             small.write_files(self.git, commit)
         else:
+            self._remove_links_above(changed)
             self.git("read-tree", "--reset", "-u", commit)
         if any(path.endswith(".gitattributes") for path in changed):
             # It decides the line endings of files that have not changed.
@@ -240,6 +241,14 @@ class Checkout:
 
     def _differing_from(self, commit: str) -> list[str]:
         return self.git("diff-index", "--name-only", "-z", "--no-renames", commit, "--").fields
+
+    def _remove_links_above(self, paths: list[str]) -> None:
+        """Remove each link in a folder's place. `read-tree` would look through it, and take the files for present."""
+        folders = {folder for path in paths for folder in Path(path).parents[:-1]}
+        # Outer folders come first, so that nothing is removed behind a link.
+        for folder in sorted(folders):
+            if (self.path / folder).is_symlink():
+                (self.path / folder).unlink()
 
     def _manifest_differs(self, commit: str, changed: list[str]) -> bool:
         """Compare the manifests among the changed files by content, since installers rewrite them as they were."""
