@@ -2,6 +2,7 @@
 
 import ast
 import sysconfig
+from dataclasses import replace
 from pathlib import Path
 from textwrap import dedent
 
@@ -105,6 +106,11 @@ def test_what_the_tests_name_is_broken_first():
     other = code("other.py", "def div(a, b):\n    x = a / b\n")
     lib = code("lib.py", "def add(a, b):\n    x = a + b\ndef mul(a, b):\n    y = a * b\n")
     assert broken_lines(example, other, lib, named={"lib", "mul"})[:3] == ["y = a + b", "x = a - b", "x = a * b"]
+
+
+def test_what_is_new_in_a_line_is_broken_before_what_was_there():
+    edited = replace(code("a.py", "x = first + second + 53\n"), replaced={1: "x=first+second+52"})
+    assert broken_lines(edited)[:2] == ["x = first + second - 53", "x = first + second + 54"]
 
 
 def test_a_break_that_may_hang_comes_last_among_the_logic():

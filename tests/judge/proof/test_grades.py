@@ -66,6 +66,11 @@ CASES = QUICK | {
     "a real test that opens a file": (job(RIGHT, f"open('shop.py').close()\n    {REAL_TEST}"), "proven", ""),
     "joins strings": (job("def join(a, b):\n    return a + b\n", "assert LIB.join('a', 'b') == 'ab'"), "proven", ""),
     "mends by deleting": (job(RIGHT, REAL_TEST), "proven", RIGHT.replace("    return", "    a = 0\n    return")),
+    "mends by deleting, and is wrapped anew": (
+        job("def mul(\n    a,\n    b=1,\n):\n    return a * b\n", REAL_TEST),
+        "proven",
+        "def mul(a, b=1):\n    a = 0\n    return a * b\n",
+    ),
     "mends a crash": (
         job("def first(text):\n    if text:\n        return text[0]\n", "LIB.first('')"),
         "proven",

@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import NamedTuple
 
@@ -56,6 +56,8 @@ class CodeFile:
     text: str
     added: frozenset[int]
     lexer: type[Lexer]
+    replaced: Mapping[int, str] = field(default_factory=dict, compare=False)
+    """This gives the code that stood in the place of an added line and its neighbours, without spacing."""
 
     @classmethod
     def of(cls, path: str, content: bytes, added: Iterable[int] = ()) -> "CodeFile | None":
@@ -64,6 +66,10 @@ class CodeFile:
         if lexer is None or len(content) > LARGEST_FILE or b"\0" in content:
             return None
         return cls(path, content.decode(errors="surrogateescape"), frozenset(added), lexer)
+
+    def was_there(self, line: int, code: str) -> bool:
+        """Say whether some code of an added line stood in that place before, however it was laid out."""
+        return "".join(code.split()).rstrip(",") in self.replaced.get(line, "")
 
     @cached_property
     def lines(self) -> list[str]:
@@ -134,7 +140,8 @@ def _with_added_lines(repository: Repository, parts: ChangeParts, changes: list[
             continue
         old = old_entries.get(old_paths.get(path, path))
         if old and old.mode != SUBMODULE:
-            yield replace(file, added=frozenset(repository.added_lines(old.id, new.id)))
+            replaced = repository.added_lines(old.id, new.id)
+            yield replace(file, added=frozenset(replaced), replaced=replaced)
         else:
             yield replace(file, added=frozenset(range(1, len(file.lines) + 1)))
 

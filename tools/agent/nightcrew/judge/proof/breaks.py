@@ -41,6 +41,12 @@ class Break:
     is_fallback: bool = False
     """A weaker test would notice this break than one within it. So it is tried only if that one does not run."""
 
+    @property
+    def is_in_old_code(self) -> bool:
+        """This is true if the change left this part of the line as it was."""
+        with_neighbours = self.file.text[max(self.start - 3, self._lines_start) : min(self.end + 3, self._lines_end)]
+        return self.file.was_there(self.line, with_neighbours)
+
     def holds(self, other: "Break") -> bool:
         """Say whether another break lies within the code that this one replaces."""
         return other.file is self.file and self.start <= other.start and other.end <= self.end

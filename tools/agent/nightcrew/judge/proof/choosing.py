@@ -38,10 +38,11 @@ class _Order(NamedTuple):
 
     is_aside: bool
     """The file is an example, is generated, or is otherwise not what tests run."""
+    is_in_old_code: bool
     is_constant: bool
     is_in_loop: bool
     distance: int
-    """This is 0 in a function that the tests name, 1 in a file that they name, and 2 elsewhere."""
+    """This is 0 in a function or a text that the tests name, 1 in a file that they name, and 2 elsewhere."""
     earlier_in_line: int
     earlier_in_block: int
     rank: Rank
@@ -65,7 +66,7 @@ def choose_breaks(source: list[CodeFile], named_by_tests: Collection[str]) -> li
 def breaks_in(file: CodeFile) -> Iterator[Break]:
     """Yield every break in the lines that a change added to a file."""
     words = Words.of(file)
-    lines = {line for line in file.added if line <= len(file.lines) and _has_behaviour(file, line)}
+    lines = {line for line in file.added if line <= len(file.lines) and _has_new_behaviour(file, line)}
     for index in words.added():
         if words[index].line not in lines:
             continue
@@ -81,13 +82,19 @@ def _with_order(file: CodeFile, named_by_tests: Collection[str]) -> Iterator[tup
     in_line = Counter[int]()
     in_block = Counter[tuple[int, ...]]()
     for found in sorted(_without_repeats(breaks_in(file)), key=lambda found: found.rank):
-        is_named = any(name.lower() in named_by_tests for name in _names_around(file, found.line))
         # The two outermost blocks are a class and its method, or a function and a part of it.
         block = tuple(enclosing_numbers(file, found.line)[-2:])
-        is_constant = found.rank >= Rank.CONSTANT
-        distance = 0 if is_named else file_distance
-        earlier = (in_line[found.line], in_block[block])
-        yield _Order(is_aside, is_constant, found.rank == Rank.LOOP, distance, *earlier, found.rank), found
+        order = _Order(
+            is_aside=is_aside,
+            is_in_old_code=found.is_in_old_code,
+            is_constant=found.rank >= Rank.CONSTANT,
+            is_in_loop=found.rank == Rank.LOOP,
+            distance=0 if _is_named_by(named_by_tests, found) else file_distance,
+            earlier_in_line=in_line[found.line],
+            earlier_in_block=in_block[block],
+            rank=found.rank,
+        )
+        yield order, found
         in_line[found.line] += 1
         in_block[block] += 1
 
@@ -100,6 +107,15 @@ def _without_repeats(breaks: Iterator[Break]) -> list[Break]:
     return list(distinct.values())
 
 
+def _is_named_by(named_by_tests: Collection[str], found: Break) -> bool:
+    """Say whether the tests name the function that a break is in, or quote the text that it breaks."""
+    if found.rank == Rank.TEXT:
+        words = re.findall(r"[^\W\d_]{3,}", found.file.text[found.start : found.end].lower())
+        if words and all(word in named_by_tests for word in words):
+            return True
+    return any(name.lower() in named_by_tests for name in _names_around(found.file, found.line))
+
+
 def _names_around(file: CodeFile, line: int) -> Iterator[str]:
     """Yield the names of the functions around a line, or what the line itself defines if there are none."""
     for head in enclosing_lines(file, line) or [file.lines[line - 1]]:
@@ -108,9 +124,12 @@ def _names_around(file: CodeFile, line: int) -> Iterator[str]:
             yield name[1]
 
 
-def _has_behaviour(file: CodeFile, line: int) -> bool:
+def _has_new_behaviour(file: CodeFile, line: int) -> bool:
     text = file.lines[line - 1]
     if len(text) > _LONGEST_LINE or PLACEHOLDER.search(text):
+        return False
+    if file.was_there(line, text):
+        # A formatter has only wrapped the old line anew.
         return False
     return not any(_NO_BEHAVIOUR.search(head[:_LONGEST_LINE]) for head in (text, *enclosing_lines(file, line)))
 

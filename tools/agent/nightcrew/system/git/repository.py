@@ -21,8 +21,8 @@ from nightcrew.system.git.trees import FILE, SUBMODULE, Change, Entry, Trees
 
 _ID = re.compile(r"[0-9a-f]{40,64}")
 _PLAIN_NAME = re.compile(rf"HEAD|refs/[\w/.%-]+|{_ID.pattern}")
-# This captures where a hunk starts in the new file, and how many lines it has there.
-_HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@")
+# This captures where a hunk starts in the new file, how many lines it has there, and those that it removes.
+_HUNK = re.compile(rb"(?m)^@@ -\S+ \+(\d+)(?:,(\d+))? @@.*((?:\n-.*)*)")
 # This captures a commit's first parent.
 _FIRST_PARENT = re.compile(rb"tree \w+\nparent (\w+)\n")
 _NEAR_COMMITS = 4
@@ -208,13 +208,17 @@ class Repository:
             patch += self.object_git("diff-tree", "-r", "-p", "--find-renames", old, new, "--", *batch).stdout
         return patch.decode(errors="replace")
 
-    def added_lines(self, old_blob: str, new_blob: str) -> set[int]:
-        """Return the numbers, from 1, of the lines that are new in a file. A change of spacing alone adds none."""
+    def added_lines(self, old_blob: str, new_blob: str) -> dict[int, str]:
+        """Return the numbers, from 1, of the lines that are new in a file. A change of spacing alone adds none.
+
+        With each comes the text that stood in the place of its hunk, without any spaces or line breaks.
+        """
         options = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--ignore-space-change")
         patch = self.object_git("diff", *options, "--unified=0", "--inter-hunk-context=0", old_blob, new_blob).stdout
-        added: set[int] = set()
-        for first, count in _HUNK.findall(patch):
-            added.update(range(int(first), int(first) + int(count or 1)))
+        added: dict[int, str] = {}
+        for first, count, removed in _HUNK.findall(patch):
+            replaced = "".join(removed.replace(b"\n-", b"\n").decode(errors="surrogateescape").split())
+            added |= dict.fromkeys(range(int(first), int(first) + int(count or 1)), replaced)
         return added
 
     # Writing
