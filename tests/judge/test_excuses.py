@@ -76,8 +76,8 @@ def test_a_linter_s_old_findings_are_excused_wherever_they_move(tmp_path, style)
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("test", "files"),
-    [(PLAIN, KNOWN_FAILURE), (PYTEST + " -x", KNOWN_FAILURE), (PYTEST, {KNOWN: "import nothing\n"})],
-    ids=["no report", "stops at the first failure", "stops at collection"],
+    [(PLAIN, KNOWN_FAILURE), (f"{PYTEST} -x tests/test_more.py {KNOWN} {TESTS}", KNOWN_FAILURE)],
+    ids=["no report", "stops at the first failure"],
 )
 def test_work_on_a_base_that_cannot_be_compared_waits_at_no_cost_for_a_repair(tmp_path, test, files):
     repo = shop(tmp_path, files, test=test, max_retries=3)

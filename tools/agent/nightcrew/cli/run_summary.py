@@ -1,5 +1,6 @@
 """This module reports how a run ended: what landed, what did not and why, and what to do next."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import NeedsPerson, TryLater
 from nightcrew.flows.report.outcome import Outcome, Summary, Waiting
+from nightcrew.model.health import how_to_mend
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import counted, span
 
@@ -65,8 +67,9 @@ def show_preview(terminal: Terminal, taken: list[Waiting], left: list[Waiting], 
     terminal.say(Styled(f"A run would take {what}", "bold"))
     board.show(terminal, tasks, "  ")
     _show_waiting(terminal, left)
-    if _how_to_move(left):
-        terminal.say(f"Next: {_how_to_move(left)}")
+    advice = _how_to_move(left) or _how_to_get_judged(left)
+    if advice:
+        terminal.say(f"Next: {advice}")
 
 
 def _show_landed(terminal: Terminal, landed: list[Outcome]) -> None:
@@ -123,6 +126,8 @@ def _advice(summary: Summary) -> str:
         return _ADVICE_BY_EXIT_CODE.get(summary.stop.exit_code, "run again to carry on.")
     if _how_to_move(summary.waiting):
         return _how_to_move(summary.waiting)
+    if summary.without_passing_tests:
+        return _how_to_get_judged(summary.waiting)
     if any(outcome.stalled for outcome in summary.outcomes):
         return (
             'mend the red gate, yourself or with `nightcrew task create --repair "..."`, and run again. '
@@ -147,6 +152,17 @@ def _how_to_move(not_taken: list[Waiting]) -> str:
     return (
         "some tasks are stranded, since their component was renamed or removed in the config. "
         f"Move them with {' and '.join(commands)}, or put the component back."
+    )
+
+
+def _how_to_get_judged(not_taken: list[Waiting]) -> str:
+    """Return the advice for tasks in whose component no test passes, or an empty string if there are none."""
+    first = next((waiting.ref for waiting in not_taken if waiting.lacks_passing_tests), None)
+    if first is None:
+        return ""
+    return (
+        f"{how_to_mend(first.component)}, and run again. "
+        f"Or give a task a check of its own: `nightcrew task edit {shlex.quote(str(first))} --verify COMMAND`."
     )
 
 

@@ -9,8 +9,10 @@ from nightcrew.cli.styles import Part, Styled
 from nightcrew.cli.terminal import Terminal
 from nightcrew.errors import Paused
 from nightcrew.flows.project import Project
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.steer import specs
 from nightcrew.model import goals, pause
+from nightcrew.model.health import describe_trouble, how_to_mend
 from nightcrew.model.lease import Lease
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
@@ -29,6 +31,7 @@ def show(terminal: Terminal, project: Project, state: State, component: str | No
             board.explain(terminal, ref, task)
     for paused in _pauses(state, names):
         terminal.say(Styled("Paused: ", "bold"), str(paused))
+    _show_suite_troubles(terminal, project, state, names)
     running = _running(state, names)
     if running:
         terminal.say(Styled("Running", "bold"))
@@ -68,6 +71,21 @@ def _component_names(project: Project, state: State, component: str | None) -> l
     if component:
         return sorted(project.components.select(component))
     return sorted({*project.components.names, *state.components})
+
+
+def _show_suite_troubles(terminal: Terminal, project: Project, state: State, names: list[str]) -> None:
+    """Tell of each component in which no test passes, or some tests cannot load."""
+    changed = suite_troubles.outdated(project, state)
+    for name, trouble in suite_troubles.recorded(project, state).items():
+        if name not in names:
+            continue
+        terminal.say(Styled("Tests: ", "bold"), f"at {trouble.commit[:8]}, {describe_trouble(name, trouble)}.")
+        if name in changed:
+            terminal.say("  The code has changed since. The next run, or `nightcrew test`, looks again.")
+        elif trouble.reason:
+            terminal.say(
+                f"  Runs take only its repair tasks, and those with a `verify`. To go on, {how_to_mend(name)}."
+            )
 
 
 def _show_spending_today(terminal: Terminal, project: Project, state: State) -> None:
@@ -160,6 +178,19 @@ def _component_json(project: Project, state: State, name: str, steps: Mapping[Ta
         "status": state.of(name).agent_state.status,
         "counts": _counts(state, name),
         "progress": _percent(state, name, steps),
+        "suite_trouble": _suite_trouble_json(state, name),
+    }
+
+
+def _suite_trouble_json(state: State, name: str) -> dict[str, Any] | None:
+    trouble = state.of(name).agent_state.suite_trouble
+    if trouble is None:
+        return None
+    return {
+        "summary": describe_trouble(name, trouble),
+        "none_passes": bool(trouble.reason),
+        "unloaded": trouble.unloaded,
+        "commit": trouble.commit,
     }
 
 

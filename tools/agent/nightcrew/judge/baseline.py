@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nightcrew.errors import NeedsPerson
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
+from nightcrew.judge.suite_trouble import shows_that_nothing_passes, why_none_passes
 from nightcrew.model import layout
 from nightcrew.model.component import Component
 from nightcrew.model.text import tail
@@ -44,10 +45,10 @@ class Baseline:
     def preflight(
         self, checkout: JudgeCheckout, base: str, components: Iterable[Component], in_repair: Collection[str]
     ) -> list[GateRun]:
-        """Raise unless the gates can run at all. Return those that are red, or that find no tests."""
+        """Raise unless the gates can run at all. Return their runs, or that of a failed `setup` in their place."""
         gate_runs = []
         for component in components:
-            failed_setup = checkout.set_up(base, component)
+            failed_setup = None if self._knows_gates(base, component) else checkout.set_up(base, component)
             if failed_setup is None:
                 gate_runs += [self.of(checkout, base, component, gate) for gate in component.gates]
             elif failed_setup.cannot_run or failed_setup.component not in in_repair:
@@ -57,7 +58,22 @@ class Baseline:
         new_files = {path: new for path, old, new in checkout.leftovers(base) if new and not old}
         with self._lock:
             self._by_products |= new_files
-        return [gate_run for gate_run in gate_runs if not gate_run.ok or gate_run.found_no_tests]
+        return [
+            self.tests(checkout, base, checkout.components[gate_run.component]) if gate_run.gate == "test" else gate_run
+            for gate_run in gate_runs
+        ]
+
+    def tests(self, checkout: JudgeCheckout, base: str, component: Component) -> GateRun:
+        """Return the run of `test` on the base. If no test passes, it gets a second run, since that may be chance."""
+        gate_run = self.of(checkout, base, component, "test")
+        if gate_run.is_red and why_none_passes(gate_run):
+            return self.confirmed(checkout, base, component, "test")
+        return gate_run
+
+    def has_nothing_to_break(self, base: str, component: Component, base_run: GateRun) -> bool:
+        """Say whether a red gate is a `test` in which no test passes, and behind which none is hidden that would."""
+        paths = self._repository.entries(base, component.prefix.rstrip("/"))
+        return shows_that_nothing_passes(base_run, paths)
 
     def of(self, checkout: JudgeCheckout, base: str, component: Component, gate: str) -> GateRun:
         """Return a gate's run on the base. It is run only if it is not remembered."""
@@ -112,6 +128,11 @@ class Baseline:
         """Remember the gates of work that has passed, since it is likely to be the next base."""
         for gate_run in gate_runs:
             self._remember_confirmed(self._key(commit, gate_run.component, gate_run.gate), gate_run)
+
+    def _knows_gates(self, base: str, component: Component) -> bool:
+        keys = [self._key(base, component.name, gate) for gate in component.gates]
+        with self._lock:
+            return bool(keys) and all(key in self._gate_runs and self._gate_runs[key].gate != "setup" for key in keys)
 
     def _remember_confirmed(self, key: _Key, gate_run: GateRun) -> None:
         with self._lock:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from nightcrew.judge.baseline import Baseline, unusable
 from nightcrew.judge.change_parts import ChangeParts
-from nightcrew.judge.excuses import failures, new_failures
+from nightcrew.judge.excuses import failures, failures_beyond, new_failures
 from nightcrew.judge.failed_gates import FailedGate, rejection
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
@@ -71,6 +71,7 @@ class CandidateGates:
         self._setups: dict[str, GateRun] = {}
         self._random_names: dict[str, RandomNames] = {}
         self.accepted: list[AcceptedGate] = []
+        self.failed: list[FailedGate] = []
         self.leftovers: dict[str, Change] = {}
         """The gates made these changes in the candidate's checkout. They are keyed by path."""
 
@@ -97,20 +98,19 @@ class CandidateGates:
             steps.append((self._home, "verify", self._task.verify))
 
         self._checkout.load(self._work.commit)
-        failed_gates: list[FailedGate] = []
         for component, gate, command in steps:
-            if any(self._rules_out(failed.gate_run, component, gate) for failed in failed_gates):
+            if any(self._rules_out(failed.gate_run, component, gate) for failed in self.failed):
                 continue
             result = self._run_gate(component, gate, command)
             if isinstance(result, AcceptedGate):
                 self.accepted.append(result)
             elif isinstance(result, FailedGate):
-                failed_gates.append(result)
+                self.failed.append(result)
             else:
                 # No attempt could land this work, so none is charged for the gates that it has failed.
                 return result
-        if failed_gates:
-            return rejection(self._work, failed_gates)
+        if self.failed:
+            return rejection(self._work, self.failed)
         self._record_checkout()
         self.accepted = [self._with_steady_names(accepted) for accepted in self.accepted]
         return None
@@ -204,7 +204,7 @@ class CandidateGates:
         if not base_run.is_red:
             return FailedGate(gate_run, flaky=flaky)
         if not failures(base_run) and not is_being_repaired:
-            return Stalled(self._work, base_run)
+            return self._without_comparison(component, gate_run, base_run)
 
         random_names = self._find_random_names(component, gate_run)
         gate_run = _steadied(gate_run, random_names)
@@ -213,6 +213,16 @@ class CandidateGates:
         if not_excused is None or not_excused or is_being_repaired:
             return FailedGate(gate_run, base_run, not_excused, flaky, is_being_repaired)
         return AcceptedGate(component, gate_run, "excused", excused=list(failures(gate_run)))
+
+    def _without_comparison(self, component: Component, gate_run: GateRun, base_run: GateRun) -> _Result:
+        """Stall on a red base that cannot be compared, unless it has no passing test that the work could break."""
+        if not self.baseline.has_nothing_to_break(self._work.base, component, base_run):
+            return Stalled(self._work, base_run)
+        not_excused = failures_beyond(gate_run, base_run, self._parts)
+        if not_excused is None or not_excused:
+            return FailedGate(gate_run, base_run, not_excused)
+        excused = gate_run.failing_tests or [f"test of {component.name}"]
+        return AcceptedGate(component, gate_run, "excused", excused=excused)
 
     def _require_setup_on_base(self, failed_setup: GateRun) -> None:
         """Stop the run if a `setup` fails on the base too, unless the task is a repair that could mend it.

@@ -42,6 +42,17 @@ def new_failures(gate_run: GateRun, base_run: GateRun, component: Component, par
     return new
 
 
+def failures_beyond(gate_run: GateRun, base_run: GateRun, parts: ChangeParts) -> list[str] | None:
+    """Return the failing tests that count against work on a base where none passes, by their names alone.
+
+    These are the new ones, and those in a test file that the work changes. None says that something else went wrong.
+    """
+    known = set(base_run.failing_tests)
+    changed_paths = [change.path for change in parts.tests]
+    new = [name for name in gate_run.failing_tests if name not in known or names_one_of(name, changed_paths)]
+    return new if new or gate_run.exit_code == base_run.exit_code else None
+
+
 def _newly_failing_tests(
     found: Counter[str], known: Counter[str], report: Report, base_report: Report, moved: Mapping[str, str]
 ) -> list[str]:

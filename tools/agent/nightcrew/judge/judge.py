@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.candidate_gates import CandidateGates
+from nightcrew.judge.cannot_judge import cannot_judge
 from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.doubts import verdict_on_doubts
 from nightcrew.judge.judge_checkout import JudgeCheckout
@@ -14,6 +15,7 @@ from nightcrew.judge.proof.added_tests import added_tests
 from nightcrew.judge.proof.prover import Proof, Prover
 from nightcrew.judge.signals.find import Signal, find_signals
 from nightcrew.judge.source import added_source
+from nightcrew.judge.suite_trouble import suite_trouble
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Verdict
 from nightcrew.model.component import Component, Components
 from nightcrew.model.evidence import Evidence, capped
@@ -78,10 +80,15 @@ class Judge:
             amended = self.store.amend(work, rewrites)
             rewritten = {change.path for change in rewrites} - paths
             return self._judge(amended, task, home, approved_by, rewritten, is_first_pass=False)
+        unjudged = None if approved_by else cannot_judge(self.checkout, gates, work, task, home)
+        if unjudged:
+            return unjudged
         if obstacle:
             return obstacle
 
-        passed = Passed(work, _evidence_of_gates(parts, gates), [component.name for component in affected])
+        troubles = {accepted.component.name: suite_trouble(accepted.gate_run) for accepted in gates.tests}
+        names = [component.name for component in affected]
+        passed = Passed(work, _evidence_of_gates(parts, gates), names, suite_troubles=troubles)
         verdict = _approved(passed, approved_by) if approved_by else self._weigh(passed, parts, gates, task, home)
         if isinstance(verdict, Passed):
             self.baseline.learn(work.commit, (accepted.gate_run for accepted in gates.accepted))

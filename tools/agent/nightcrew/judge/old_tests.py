@@ -157,6 +157,9 @@ def _fails_without_excuse(old_run: GateRun, accepted: AcceptedGate) -> bool:
     """Return whether the old tests fail in any way beyond the failures that the candidate was excused."""
     if not old_run.is_red:
         return False
+    if accepted.excused and not failures(accepted.gate_run):
+        # No test passes on this base, so the failures were excused by their names alone.
+        return not set(old_run.failing_tests) <= set(accepted.gate_run.failing_tests)
     if not accepted.excused or not old_run.report or old_run.report.flaw:
         return True
     if not old_run.report.ids("failed"):

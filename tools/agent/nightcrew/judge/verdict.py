@@ -1,10 +1,11 @@
 """A verdict is what the judge says of a piece of work. There are five kinds."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.signals.signal import Signal
+from nightcrew.model.agent_state import SuiteTrouble
 from nightcrew.model.evidence import Evidence
 from nightcrew.model.task import Status
 from nightcrew.model.work import Work
@@ -23,6 +24,8 @@ class Passed:
     """These signals were too weak to hold the work. The reviewer is shown them."""
     for_reviewer: "Doubted | None" = None
     """The work changes what tests expect. It may land only once the reviewer has allowed that, and cleared this."""
+    suite_troubles: Mapping[str, SuiteTrouble | None] = field(default_factory=dict)
+    """This has what is still amiss with the tests of each component whose tests ran."""
 
 
 @dataclass(frozen=True)
@@ -65,15 +68,19 @@ class Parked:
 
 @dataclass(frozen=True)
 class Stalled:
-    """A gate fails without the change too, in a way that cannot be compared."""
+    """A gate fails without the change too, in a way that cannot be compared, or no test passes there."""
 
     work: Work
     base_run: GateRun
-    """This is the gate's failed run on the base."""
+    """This is the gate's run on the base."""
+    why_none_passes: str = ""
+    """This is given if the cause is that no test passes there."""
 
     @property
     def reason(self) -> str:
         """The reason says in one line which gate fails."""
+        if self.why_none_passes:
+            return f"no test of {self.base_run.component} passes before any change: {self.why_none_passes}"
         return f"{self.base_run.headline} before any change, and its failures cannot be told apart"
 
 

@@ -51,6 +51,21 @@ class Red(Revision):
     """This is the id of the task that was made to mend the failure."""
 
 
+class SuiteTrouble(Document):
+    """The component's tests judged less than they seem to when they last ran: none passed, or some could not load."""
+
+    commit: str = ""
+    """The tests ran on this commit."""
+    fingerprint: str = ""
+    """This is a digest of the files that bore on the component then."""
+    reason: Annotated[str, SPARSE] = ""
+    """This says why no test passed. It is empty if one did."""
+    unloaded: Annotated[list[str], SPARSE] = Field(default_factory=list)
+    """These test files could not load. A long list ends in "and N more"."""
+    message: Annotated[str, SPARSE] = ""
+    """The test runner said this of the first failure."""
+
+
 class Deploy(Revision):
     """This is the newest revision that was sent to staging, whether or not the deploy succeeded."""
 
@@ -120,6 +135,8 @@ class AgentState(Document):
     """This is the last test run on the branch, if it passed."""
     red: Annotated[Red | None, SPARSE] = None
     """This is the last test run on the branch, if it failed."""
+    suite_trouble: Annotated[SuiteTrouble | None, SPARSE] = None
+    """This is removed when the tests next run without that trouble."""
     deploy: Annotated[Deploy | None, SPARSE] = None
     stopped: Annotated[Stopped | None, SPARSE] = None
     """This says why the agent CLI last refused to work. It is removed when the CLI works again."""

@@ -1,9 +1,16 @@
-"""A test run on the branch turns a component green or red, and a red one gets a repair task."""
+"""A test run on the branch turns a component green or red, and a red one gets a repair task.
 
-from nightcrew.model.agent_state import Green, Red
+A component whose tests cannot judge work, since none of them passes, takes only tasks that do not need them.
+"""
+
+import shlex
+
+from nightcrew.model.agent_state import Green, Red, SuiteTrouble
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Priority, Status, Task, TaskRef
 from nightcrew.model.text import fenced, listed, one_line, paragraphs
+
+_NAMES_SHOWN = 5
 
 
 def turn_green(state: State, component: str, green: Green) -> None:
@@ -51,6 +58,39 @@ def add_repair(state: State, component: str, issue: int = 0) -> TaskRef | None:
     ref = state.add(component, task)
     red.repair = ref.id
     return ref
+
+
+def needs_passing_tests(task: Task) -> bool:
+    """Say whether only its component's tests can judge a task, so that it must wait while none of them passes."""
+    return not task.repair and not task.verify
+
+
+def note_suite_trouble(state: State, component: str, trouble: SuiteTrouble | None) -> None:
+    """Record what is amiss with a component's tests, or that nothing is, unless that is known of the same files."""
+    agent_state = state.of(component).agent_state
+    if _essence(trouble) != _essence(agent_state.suite_trouble):
+        agent_state.suite_trouble = trouble
+
+
+def describe_trouble(component: str, trouble: SuiteTrouble) -> str:
+    """Say in one line what is amiss with a component's tests."""
+    if trouble.reason:
+        text = f"no test of {component} passes: {trouble.reason}"
+    else:
+        text = f"these tests of {component} cannot load, so they are excused and check nothing: "
+        text += listed(trouble.unloaded, _NAMES_SHOWN)
+    return f"{text} ({trouble.message})" if trouble.message else text
+
+
+def how_to_mend(component: str) -> str:
+    """Say what a person can do about a component's tests, as the end of a sentence."""
+    repair = f'nightcrew task create "Make the tests pass" --repair --component {shlex.quote(component)}'
+    return f"mend the tests or the `setup` that they need, yourself or with `{repair}`"
+
+
+def _essence(trouble: SuiteTrouble | None) -> tuple[object, ...]:
+    """Leave out what differs from run to run on the same files."""
+    return (trouble.fingerprint, trouble.reason, trouble.unloaded) if trouble else ()
 
 
 def _open_repairs(state: State, component: str) -> list[TaskRef]:

@@ -50,6 +50,7 @@ _FREE_TEXT = {
     "excused",
     "flaky",
     "failing",
+    "unloaded",
 }
 _NEVER_REWRITTEN = {"id", "verify", "may_change_tests", "model"}
 # Among an event's details, these are read again by nightcrew.

@@ -9,12 +9,14 @@ from nightcrew.flows.deploy.revision import RevisionUnderTest, fingerprints_sinc
 from nightcrew.flows.deploy.staging import Deployer
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.forge_sync import ForgeSync
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.flows.runtime.worker import start_worker
 from nightcrew.judge import explanation
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.reports.report import Unreadable
+from nightcrew.judge.suite_trouble import suite_trouble
 from nightcrew.model import health
 from nightcrew.model.agent_state import Red
 from nightcrew.model.component import Component
@@ -123,6 +125,9 @@ def _record(project: Project, revision: RevisionUnderTest, results: list[Tested]
             known = transaction.state.of(name).agent_state
             if is_superseded(project, transaction.tip.code, name, ours, known.green or known.red):
                 continue
+            test_run = next((gate_run for gate_run in tested.runs if gate_run.gate == "test"), None)
+            if test_run and not test_run.cannot_run:
+                suite_troubles.record(project, transaction.state, revision.head, {name: suite_trouble(test_run)})
             if tested.failed:
                 health.turn_red(transaction.state, name, _red(revision, tested))
             elif tested.result == "green":

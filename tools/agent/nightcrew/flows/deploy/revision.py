@@ -7,8 +7,8 @@ from typing import Self
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.project import Project
+from nightcrew.flows.runtime.suite_troubles import fingerprints_at
 from nightcrew.model.agent_state import Green, Revision
-from nightcrew.model.fingerprint import fingerprints
 from nightcrew.model.state import State
 from nightcrew.system.git.remote import Unreachable
 
@@ -69,12 +69,6 @@ class RevisionUnderTest:
             return True
         is_on_staging = known.deploy and known.deploy.status == "deployed" and known.deploy.fingerprint == fingerprint
         return deploy and not is_on_staging
-
-
-def fingerprints_at(project: Project, commit: str) -> dict[str, str]:
-    """Return each component's fingerprint at a commit."""
-    files = {path: f"{entry.mode} {entry.id}" for path, entry in project.repository.entries(commit).items()}
-    return fingerprints(files, project.components)
 
 
 def fingerprints_since(project: Project, revision: str) -> dict[str, str]:

@@ -12,11 +12,13 @@ from itertools import islice
 from nightcrew.config.agent_selector import AgentSpec
 from nightcrew.errors import RulesChanged, TryLater
 from nightcrew.flows.develop.stalls import stall_obstacles
+from nightcrew.flows.develop.trials import Trial
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime.spending import count_agent_run
 from nightcrew.judge.verdict import Stalled
 from nightcrew.model.claim import Claim, remove_claim
 from nightcrew.model.failed_attempts import CRASH
+from nightcrew.model.health import needs_passing_tests
 from nightcrew.model.schedule import Schedule, unmet
 from nightcrew.model.state import State
 from nightcrew.model.task import Status, Task, TaskRef
@@ -42,8 +44,8 @@ class Facts:
     """Earlier runs left these on this machine."""
     kept_work: Mapping[str, Work | None]
     """These kept branches have been looked up. None stands for one that is gone."""
-    preflighted: Collection[str]
-    """The gates of these components are known to run."""
+    trials: Mapping[str, Trial]
+    """The gates of these components have been tried."""
     resume_all: bool
     """The agent carries on from its earlier work on any task."""
     resume: Collection[TaskRef] = ()
@@ -51,6 +53,8 @@ class Facts:
     passed_over: Collection[TaskRef] = ()
     """This run has had these tasks already."""
     stalls: Mapping[TaskRef, Stalled] = field(default_factory=dict)
+    just_tried: Collection[str] = ()
+    """These components are not tried again for a person's commit, or a busy branch could keep a run from starting."""
     room: int = 1
     """The run may take this many more tasks."""
 
@@ -137,7 +141,8 @@ class Chooser:
         if code_id(transaction.tip.code) != code_id(self.facts.checked_code):
             result.is_outdated = True
             return result
-        passed_over = self._passed_over(transaction)
+        unjudgeable = self._without_passing_tests(transaction)
+        passed_over = self._passed_over(transaction) | unjudgeable
         for ref in schedule.order(state, passed_over):
             if unmet(state, ref):
                 continue
@@ -156,13 +161,15 @@ class Chooser:
             if refusal:
                 result.refusal = result.refusal or refusal
                 continue
-            if ref.component in self.facts.preflighted and can_judge(self.project, ref, state[ref]):
+            if self._is_tried(transaction, ref) and can_judge(self.project, ref, state[ref]):
                 result.assignment = self._claim(transaction, ref, earlier)
             else:
                 result.needs_preflight = self._coming_up(state, passed_over, ref)
             return result
         result.refusal = result.refusal or schedule.paused(state, self.facts.passed_over)
-        result.awaited = schedule.awaited(state, passed_over)
+        # The workers stay for a repair that is under way, so that they can share the tasks which it frees.
+        may_be_freed = unjudgeable - self._passed_over(transaction) if self._is_in_repair(state, unjudgeable) else set()
+        result.awaited = schedule.awaited(state, passed_over - may_be_freed)
         return result
 
     def pick_with_landing(self, transaction: Transaction) -> Assignment | None:
@@ -188,6 +195,30 @@ class Chooser:
             self.facts.stalls, project.repository, project.components, transaction.state, transaction.code
         )
         return {*self.facts.passed_over, *stalled}
+
+    def _without_passing_tests(self, transaction: Transaction) -> set[TaskRef]:
+        """Return the tasks that nothing could judge, since no test of their component passes."""
+        state = transaction.state
+        failed_trials = [trial for trial in self.facts.trials.values() if not trial.can_judge]
+        names = {trial.component for trial in failed_trials if trial.holds_at(self.project, state, transaction.code)}
+        return {ref for ref, _ in state.tasks(needs_passing_tests) if ref.component in names} if names else set()
+
+    def _is_in_repair(self, state: State, waiting: set[TaskRef]) -> bool:
+        """Say whether a worker has a repair task that could mend the tests which these tasks wait for."""
+        bearing = self.project.components.with_dependencies({ref.component for ref in waiting})
+        names = {component.name for component in bearing}
+        claimed = (ref for ref, _ in state.claims() if ref in state and self.facts.schedule.claim_on(state, ref))
+        return any(ref.component in names and state[ref].repair for ref in claimed)
+
+    def _is_tried(self, transaction: Transaction, ref: TaskRef) -> bool:
+        """Say whether enough is known of the gates on this base to claim a task."""
+        trial = self.facts.trials.get(ref.component)
+        if trial is None:
+            return False
+        is_just_tried = ref.component in self.facts.just_tried
+        if is_just_tried and (trial.can_judge or not needs_passing_tests(transaction.state[ref])):
+            return True
+        return trial.holds_at(self.project, transaction.state, transaction.code)
 
     def _earlier_work(self, state: State, ref: TaskRef) -> EarlierWork:
         task = state[ref]

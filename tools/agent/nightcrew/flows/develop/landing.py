@@ -10,6 +10,7 @@ from nightcrew.flows.develop.picker import TaskPicker
 from nightcrew.flows.develop.rebasing import JudgeAgain
 from nightcrew.flows.develop.terms import check_terms
 from nightcrew.flows.project import Project
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.runtime.worker import Progress
 from nightcrew.judge.verdict import Passed
 from nightcrew.model.claim import NOTE_BYTES
@@ -86,6 +87,7 @@ def add_landing(project: Project, transaction: Transaction, ref: TaskRef, judged
     if not passed.work.is_empty:
         transaction.landing = project.store.landing_commit(tip, ref, task, passed.work, passed.evidence.grade)
         transaction.checked.append(passed.evidence.checked_commit)
+    suite_troubles.record(project, transaction.state, transaction.code, passed.suite_troubles)
     return passed.evidence.model_copy(update={"commit": transaction.code})
 
 

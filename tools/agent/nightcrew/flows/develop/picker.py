@@ -76,9 +76,10 @@ class TaskPicker:
         """Claim the next task, waiting for other workers if need be. Return None when the run is to take no more."""
         waiter = worker.waiter(self._clock)
         kept_work: dict[str, Work | None] = {}
+        just_tried: set[str] = set()
         while True:
             self._clock.check()
-            with self._chooser(kept_work) as chooser:
+            with self._chooser(kept_work, just_tried) as chooser:
                 if chooser is None:
                     return None
                 pick = self._store.transact(
@@ -97,6 +98,7 @@ class TaskPicker:
                 kept_work[pick.needs_branch] = KeptWork(self._store).on_branch(pick.needs_branch)
             elif pick.needs_preflight:
                 self._preflight.check(worker, pick.state, pick.code, pick.needs_preflight)
+                just_tried.add(pick.needs_preflight[0].component)
             elif pick.is_outdated or self._knows_more_dead(pick.state, chooser.facts.schedule.claimant):
                 continue
             elif awaited := self._worth_waiting_for(pick):
@@ -104,9 +106,11 @@ class TaskPicker:
                     worker.progress.begin_task(awaited, pick.state[awaited].title)
                 waiter.wait("wait for another worker")
                 kept_work.clear()
+                just_tried.clear()
             elif pick.refusal:
                 raise pick.refusal
             else:
+                self._preflight.renew_records(worker, pick.state, pick.code, self._schedule.components)
                 return None
 
     @contextmanager
@@ -138,8 +142,11 @@ class TaskPicker:
 
     def note_stall(self, ref: TaskRef, stalled: Stalled) -> None:
         """Note a red base. The task may be taken again once a repair has landed."""
+        if stalled.why_none_passes:
+            self._preflight.forget(stalled.base_run.component)
         with self._lock:
-            self._stalls[ref] = stalled
+            if not stalled.why_none_passes:
+                self._stalls[ref] = stalled
             self._taken.discard(ref)
 
     def note_put_back(self, ref: TaskRef) -> None:
@@ -165,8 +172,8 @@ class TaskPicker:
         self._is_closed.set()
 
     @contextmanager
-    def _chooser(self, kept_work: Mapping[str, Work | None]) -> Iterator[Chooser | None]:
-        gathered = self._gather(self._store.tip_or_cached(), kept_work)
+    def _chooser(self, kept_work: Mapping[str, Work | None], just_tried: set[str]) -> Iterator[Chooser | None]:
+        gathered = replace(self._gather(self._store.tip_or_cached(), kept_work), just_tried=just_tried)
         with self._lock:
             yield self._chooser_with(gathered)
 
@@ -181,7 +188,7 @@ class TaskPicker:
             checked_code=tip.code,
             records=records,
             kept_work=dict(kept_work),
-            preflighted=self._preflight.passed,
+            trials=self._preflight.trials,
             resume_all=self._resume,
         )
 

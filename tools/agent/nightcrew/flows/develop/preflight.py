@@ -1,25 +1,35 @@
 """The preflight stops a run before any money is spent, if its tasks cannot be done or cannot be judged."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 
 from nightcrew.errors import NeedsPerson
 from nightcrew.flows.develop.choosing import can_judge
+from nightcrew.flows.develop.trials import Trial
 from nightcrew.flows.project import Project
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.runtime.agents import Agents
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.excuses import failures
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.suite_trouble import suite_trouble
 from nightcrew.model import layout
+from nightcrew.model.agent_state import SuiteTrouble
+from nightcrew.model.component import Component
+from nightcrew.model.health import describe_trouble
 from nightcrew.model.state import State
 from nightcrew.model.task import TaskRef
 from nightcrew.model.text import listed
+from nightcrew.store.store import Transaction
 from nightcrew.system.stopping import Cancellation
 
 
 class Preflight:
-    """This tries each component's gates on the base, once in a run. One worker does that for all, who wait for it."""
+    """This tries each component's gates on the base, and again when the result may have changed.
+
+    One worker does that for all, who wait for it.
+    """
 
     def __init__(
         self,
@@ -29,14 +39,16 @@ class Preflight:
         cancellation: Cancellation,
         warn: Callable[[str], None],
     ) -> None:
-        self.passed: frozenset[str] = frozenset()
-        """These components are done. The set is replaced and never changed, so it is read without the lock."""
+        self.trials: Mapping[str, Trial] = {}
+        """These components have been tried. The mapping is replaced and never changed, so it is read without a lock."""
         self._project = project
         self._agents = agents
         self._baseline = baseline
         self._cancellation = cancellation
         self._warn = warn
         self._lock = threading.Lock()
+        self._renewed: set[str] = set()
+        self._warned_of: set[tuple[str, str, str | None]] = set()
         self._failure: BaseException | None = None
 
     def check(self, worker: Worker, state: State, base: str, refs: list[TaskRef]) -> None:
@@ -50,6 +62,22 @@ class Preflight:
             except BaseException as failure:
                 self._failure = failure
                 raise
+
+    def forget(self, component: str) -> None:
+        """Have a component tried again, since the judge has found it otherwise than its trial did."""
+        with self._lock:
+            self.trials = {name: trial for name, trial in self.trials.items() if name != component}
+
+    def renew_records(self, worker: Worker, state: State, base: str, names: Collection[str]) -> None:
+        """Try those of the components whose recorded trouble a person may have mended, though they have no task."""
+        with self._lock:
+            changed = suite_troubles.outdated(self._project, state).intersection(names) - self._renewed
+            self._renewed |= changed
+            for name in sorted(changed):
+                try:
+                    self._run_gates(worker, state, base, [self._project.components[name]], in_repair=set())
+                except NeedsPerson as error:
+                    self._warn(str(error))
 
     def _check_agents_and_commands(self, state: State, refs: list[TaskRef]) -> None:
         project = self._project
@@ -70,28 +98,70 @@ class Preflight:
                 advice="Set that, or land on this machine with NIGHTCREW_LANDING=push and --local.",
             )
 
+    def _is_tried(self, name: str, state: State, base: str) -> bool:
+        return name in self.trials and self.trials[name].holds_at(self._project, state, base)
+
     def _try_gates(self, worker: Worker, state: State, base: str, refs: list[TaskRef]) -> None:
-        names = {ref.component for ref in refs} - self.passed
+        names = {name for name in {ref.component for ref in refs} if not self._is_tried(name, state, base)}
         if not names:
             return
-        worker.progress.begin("base", "Try the gates before any change", "base")
-        components = self._project.components.with_dependants(names)
         in_repair = {ref.component for ref in refs if state[ref].repair}
+        troubles = self._run_gates(worker, state, base, self._project.components.with_dependants(names), in_repair)
+        cannot_judge = {name for name, trouble in troubles.items() if trouble and trouble.reason}
+        self.trials = {**self.trials, **{name: Trial(name, base, name not in cannot_judge) for name in names}}
+
+    def _run_gates(
+        self, worker: Worker, state: State, base: str, components: list[Component], in_repair: set[str]
+    ) -> dict[str, SuiteTrouble | None]:
+        """Run the gates, warn of what they show, and return the trouble with each component's tests."""
+        worker.progress.begin("base", "Try the gates before any change", "base")
         checkout = worker.judge_checkout(self._cancellation)
+        troubles: dict[str, SuiteTrouble | None] = {part.name: None for part in components if not part.test}
         for gate_run in self._baseline.preflight(checkout, base, components, in_repair):
-            self._warn(_warning(gate_run))
-        self.passed |= names
+            trouble = suite_trouble(gate_run)
+            if gate_run.gate == "test":
+                troubles[gate_run.component] = trouble
+            self._warn_once(gate_run, trouble)
+        if any(troubles.values()) or troubles.keys() & suite_troubles.recorded(self._project, state).keys():
+            self._record(base, troubles)
+        return troubles
+
+    def _warn_once(self, gate_run: GateRun, trouble: SuiteTrouble | None) -> None:
+        if trouble is None and gate_run.ok and not gate_run.found_no_tests:
+            return
+        subject = (gate_run.component, gate_run.gate, trouble.reason if trouble else None)
+        if subject not in self._warned_of:
+            self._warned_of.add(subject)
+            self._warn(_warning(gate_run, trouble))
+
+    def _record(self, base: str, troubles: Mapping[str, SuiteTrouble | None]) -> None:
+        project = self._project
+
+        def record(transaction: Transaction) -> None:
+            # What has landed meanwhile has recorded something newer.
+            then = suite_troubles.fingerprints_at(project, base)
+            now = suite_troubles.fingerprints_at(project, transaction.tip.code)
+            current = {name: trouble for name, trouble in troubles.items() if then[name] == now[name]}
+            suite_troubles.record(project, transaction.state, base, current)
+
+        project.store.transact("note how the tests fare", record, retry_for=project.outage_timeout)
 
 
-def _warning(gate_run: GateRun) -> str:
-    """Say what a gate that is red on the base, or finds no tests there, means for the run."""
+def _warning(gate_run: GateRun, trouble: SuiteTrouble | None) -> str:
+    """Say what a gate that is red on the base, or has no test that passes there, means for the run."""
+    if trouble and trouble.reason:
+        return (
+            f"Before any change, {describe_trouble(gate_run.component, trouble)}. "
+            f"Only repair tasks, and tasks with a `verify`, are taken there. Log: {gate_run.log}"
+        )
     if gate_run.found_no_tests:
         return (
             f"{gate_run.component} has no tests yet. A change lands if it adds one that passes, or passes its `verify`."
         )
     known_failures = failures(gate_run)
     if known_failures:
-        return f"Before any change, {gate_run.headline}. These failures are excused: {listed(known_failures, 5)}"
+        warning = f"Before any change, {gate_run.headline}. These failures are excused: {listed(known_failures, 5)}"
+        return f"{warning}. Of those, {describe_trouble(gate_run.component, trouble)}" if trouble else warning
     warning = f"Before any change, {gate_run.headline}. Only a change that mends that can land."
     if gate_run.gate == "test" and not gate_run.report:
         warning += " With {report} in `test`, its failures could be excused."

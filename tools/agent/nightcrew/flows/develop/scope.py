@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.outcome import Waiting
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.runtime.liveness import Liveness
 from nightcrew.model import goals
 from nightcrew.model.schedule import Schedule
@@ -63,7 +64,9 @@ def preview(
 ) -> tuple[list[Waiting], list[Waiting]]:
     """Return the tasks that a run would take, in order, and the open ones that it would leave."""
     schedule = scope.schedule(project, state, liveness or Liveness(project))
-    taken = list(islice(schedule.order(state), project.settings.limits.max_iterations))
+    taken = list(
+        islice(schedule.order(state, suite_troubles.obstacles(project, state)), project.settings.limits.max_iterations)
+    )
     return [Waiting(ref, state[ref], "") for ref in taken], not_taken(project, schedule, state, set(taken))
 
 
@@ -71,9 +74,15 @@ def not_taken(project: Project, schedule: Schedule, state: State, taken: set[Tas
     """Return the stranded tasks, and the other open ones in the schedule's scope, each with what keeps it."""
     left = schedule.scope(state) - taken
     waiting = stranded(project, state)
+    unjudgeable = suite_troubles.obstacles(project, state)
     for ref, task in state.tasks():
-        if ref in left and ref.component in project.components.names:
-            waiting.append(Waiting(ref, task, schedule.obstacle(state, ref)))
+        if ref not in left or ref.component not in project.components.names:
+            continue
+        obstacle = schedule.obstacle(state, ref)
+        if ref in unjudgeable and not obstacle:
+            waiting.append(Waiting(ref, task, unjudgeable[ref], lacks_passing_tests=True))
+        else:
+            waiting.append(Waiting(ref, task, obstacle))
     return waiting
 
 

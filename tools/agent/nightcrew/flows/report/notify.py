@@ -41,6 +41,8 @@ class Notifier:
         if others:
             names = listed(f"{outcome.ref} ({outcome.task.status})" for outcome in others)
             sentences.append(f"Did not land: {names}.")
+        if summary.without_passing_tests:
+            sentences.append(f"Tasks wait, since no test passes in {listed(summary.without_passing_tests)}.")
         if summary.stop:
             sentences.append(str(summary.stop))
         facts = {

@@ -48,6 +48,8 @@ class Waiting:
     """This is empty for a task that is ready."""
     move_command: str = ""
     """This command moves the task, if the config no longer has its component."""
+    lacks_passing_tests: bool = False
+    """The obstacle is that no test of its component passes."""
 
 
 @dataclass(frozen=True)
@@ -67,4 +69,9 @@ class Summary:
         if self.stop and self.stop.exit_code:
             return self.stop.exit_code
         any_failed = self.plan_failed or any(outcome.failed for outcome in self.outcomes)
-        return 1 if any_failed else 0
+        return 1 if any_failed or self.without_passing_tests else 0
+
+    @property
+    def without_passing_tests(self) -> list[str]:
+        """In these components no test passes, so that tasks were left."""
+        return list(dict.fromkeys(task.ref.component for task in self.waiting if task.lacks_passing_tests))

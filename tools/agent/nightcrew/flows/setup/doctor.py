@@ -17,14 +17,12 @@ from nightcrew.flows.runtime import prompts
 from nightcrew.flows.runtime.agents import Agents
 from nightcrew.flows.runtime.context import RunContext
 from nightcrew.flows.runtime.rules import policy_of
-from nightcrew.flows.runtime.worker import start_worker
 from nightcrew.flows.setup import checks
 from nightcrew.flows.setup.checks import Finding
-from nightcrew.judge.gates import GateRun
+from nightcrew.flows.setup.gate_checks import check_gates
 from nightcrew.model import branch_names, layout
-from nightcrew.model.component import Component
 from nightcrew.model.task import CLOSED
-from nightcrew.model.text import counted, listed, tail
+from nightcrew.model.text import counted, listed
 from nightcrew.store.kept_work import KeptWork
 from nightcrew.store.refusals import PROTECTED
 from nightcrew.store.store import Store
@@ -62,7 +60,7 @@ def examine(
     yield from _named("token", checks.check_token(project))
     yield from _named("workflows", checks.check_workflows(project))
     if gates:
-        yield from _named("gates", _check_gates(context))
+        yield from _named("gates", check_gates(context))
 
 
 def _named(name: str, findings: Iterable[Finding]) -> Iterator[tuple[str, Finding]]:
@@ -195,39 +193,3 @@ def _check_notify(project: Project) -> Iterator[Finding]:
 def _check_sandbox(project: Project) -> Iterator[Finding]:
     if project.sandbox:
         yield Finding("ok", "bubblewrap starts")
-
-
-def _check_gates(context: RunContext) -> Iterator[Finding]:
-    project = context.project
-    commit = project.store.last_known_tip().code
-    reported_setups: set[str] = set()
-    with project.shutdown.listening(), start_worker(context) as worker:
-        checkout = worker.judge_checkout(context.clock)
-        for component in project.components:
-            worker.progress.begin(component.name, "Try the gates", "doctor", component=component.name)
-            failed_setup = checkout.set_up(commit, component)
-            if failed_setup is None:
-                gates = component.gates.items()
-                yield from _gate_findings(component, [checkout.run(commit, component, *gate) for gate in gates])
-            elif failed_setup.component not in reported_setups:
-                reported_setups.add(failed_setup.component)
-                yield from _gate_findings(component, [failed_setup])
-
-
-def _gate_findings(component: Component, gate_runs: list[GateRun]) -> list[Finding]:
-    problems = [_gate_problem(gate_run) for gate_run in gate_runs if not gate_run.ok]
-    if not component.test:
-        fix = f"Set `test` under [components.{component.name}], or give each task a `verify` command."
-        problems.append(Finding("warning", f"{component.name} has no test command", fix))
-    return problems or [Finding("ok", f"{component.name}: {' and '.join(component.gates)} passed")]
-
-
-def _gate_problem(gate_run: GateRun) -> Finding:
-    if gate_run.found_no_tests:
-        fix = "Add one, or give its tasks a `verify` command."
-        return Finding("warning", f"{gate_run.component} has no tests yet", fix)
-    detail = f"{gate_run.headline}:\n$ {gate_run.command}\n{tail(gate_run.output, 600)}"
-    if gate_run.cannot_run or gate_run.gate == "setup":
-        fix = f"Install what it needs, or correct it under [components.{gate_run.component}] in {layout.CONFIG}."
-        return Finding("failed", detail, fix)
-    return Finding("warning", detail, f"Mend it. If it passes for you, it may need `copy_files`. Log: {gate_run.log}")

@@ -4,7 +4,9 @@ from itertools import takewhile
 
 from nightcrew.flows.develop.scope import Scope
 from nightcrew.flows.project import Project
+from nightcrew.flows.runtime import suite_troubles
 from nightcrew.flows.runtime.liveness import Liveness
+from nightcrew.model.health import how_to_mend
 from nightcrew.model.schedule import takeable
 from nightcrew.model.state import State
 from nightcrew.model.task import CLOSED, Status, TaskRef
@@ -21,12 +23,15 @@ def explain(project: Project, state: State, ref: TaskRef) -> tuple[list[str], in
     reasons = list(schedule.obstacles(state, ref, name_status=True))
     if not task.verify and not project.components[ref.component].test:
         reasons.append(f"there is nothing to judge it by: it has no `verify`, and {ref.component} no `test`")
+    unjudgeable = suite_troubles.obstacles(project, state)
+    if ref in unjudgeable:
+        reasons.append(f"it {unjudgeable[ref]}: give it one, or {how_to_mend(ref.component)}")
     needs_agent = takeable(task) and task.status != Status.PENDING_TEST and not schedule.claim_on(state, ref)
     if needs_agent:
         reasons += _why_no_agent_starts(project, state, ref)
     if reasons:
         return reasons, 0
-    ahead = list(takewhile(lambda other: other != ref, schedule.order(state)))
+    ahead = list(takewhile(lambda other: other != ref, schedule.order(state, unjudgeable)))
     return [], len(ahead)
 
 
