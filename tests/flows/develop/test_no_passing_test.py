@@ -96,6 +96,21 @@ def test_however_no_test_passes_a_verify_alone_decides(tmp_path, test, files, ca
 
 
 @pytest.mark.slow
+def test_an_undefined_name_is_not_proven_by_a_verify_that_never_runs_it(tmp_path):
+    repo = shop(tmp_path, UNLOADABLE, test=GOES_ON)
+    give(
+        repo,
+        (UNDEFINED, {"verify": "grep -q 'def tax' shop.py"}),
+        ("echo start_up > main.py", {"verify": "test -s main.py"}),
+        ("sed -i 's/[*] rate/* 2/' shop.py", TAX),
+    )
+
+    repo("run")
+
+    assert [task["evidence"]["grade"] for task in repo.tasks().values()] == ["checked", "checked", "proven"]
+
+
+@pytest.mark.slow
 def test_without_a_report_the_tests_that_work_adds_must_still_pass(tmp_path):
     repo = shop(tmp_path, UNLOADABLE | {TESTS: "def test_total(): assert 0\n"}, test=PLAIN)
     give(repo, (FEATURE + "echo 'def test_new(): assert 0' > tests/test_new.py", TAX), (FEATURE + FEATURE_TEST, TAX))
@@ -164,6 +179,22 @@ def test_other_components_carry_on_and_so_does_one_that_it_depends_on(repo):
     assert sorted(ids(summary["landed"])) == ["backend-1", "common-1"]
     assert ids(summary["waiting"]) == ["web-1"]
     assert sorted(repo.runs) == ["backend-1", "common-1"]
+
+
+def test_a_change_to_a_dependant_in_which_no_test_passes_is_never_proven(repo):
+    repo.commit(BROKEN)
+    tasks = [{"title": "Task", "verify": f"grep -q {word} app.txt"} for word in ("four", "five")]
+    repo.add_tasks(*tasks, component="common")
+    repo.agent("""
+        if [ "$NIGHTCREW_TASK" = common-1 ]; then echo four >> common/app.txt
+        else echo five | tee -a common/app.txt web/app.txt; fi
+    """)
+
+    repo("run")
+
+    first, second = (task["evidence"] for task in repo.tasks("common").values())
+    assert (first["grade"], second["grade"]) == ("proven", "checked")
+    assert "No test of web passes" in second["why"]
 
 
 def test_nightcrew_test_records_the_trouble_and_its_end(repo):

@@ -13,6 +13,7 @@ from nightcrew.judge.old_tests import OldTests
 from nightcrew.judge.policy import Breach, Policy
 from nightcrew.judge.proof.added_tests import added_tests
 from nightcrew.judge.proof.prover import Proof, Prover
+from nightcrew.judge.proof.unchecked_code import unless_unchecked
 from nightcrew.judge.signals.find import Signal, find_signals
 from nightcrew.judge.source import added_source
 from nightcrew.judge.suite_trouble import suite_trouble
@@ -118,6 +119,7 @@ class Judge:
             return untested
         proof = Prover(self.store, self.checkout, parts, gates, source).prove(task, home)
         touched = {home.name} | self.components.touched(change.path for change in parts.changes)
+        proof = unless_unchecked(proof, gates, touched, home)
         strict = [name for name in sorted(touched) if self.components[name].require_evidence == "proven"]
         if strict and not proof.checks:
             return doubted or _doubt_unproven(work, proof, strict)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from nightcrew.judge import explanation
 from nightcrew.judge.excuses import failures
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.missing_program import missing_program
 from nightcrew.judge.reports import console
 from nightcrew.judge.reports.no_passes import none_passed
 from nightcrew.judge.reports.report import Report
@@ -16,6 +17,7 @@ from nightcrew.model.text import one_line
 
 _LONGEST_MESSAGE = 300
 _PYTEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
+_NOTHING_TO_TEST = re.compile(r"(?i)\bno (?:tests?|packages)\b|file or directory not found")
 _COLLECTION_ERROR = re.compile(r"(?m)^!+ Interrupted: \d+ errors? during collection")
 
 
@@ -44,9 +46,7 @@ def why_none_passes(gate_run: GateRun) -> str:
         if gate_run.exit_code == 0:
             return "every test is skipped"
         return _why_stopped(gate_run) or "the tests fail, or cannot load"
-    if report and gate_run.exit_code and not gate_run.found_no_tests and not _shows_passes(gate_run):
-        return "`test` fails before it reports any test"
-    return ""
+    return "`test` fails before it reports any test" if _failed_to_start(gate_run) else ""
 
 
 def shows_that_nothing_passes(gate_run: GateRun, paths: Iterable[str]) -> bool:
@@ -91,5 +91,9 @@ def _found_none(gate_run: GateRun) -> bool:
     return gate_run.exit_code != 0 and gate_run.found_no_tests
 
 
-def _shows_passes(gate_run: GateRun) -> bool:
-    return bool(console.passes(gate_run.whole_output))
+def _failed_to_start(gate_run: GateRun) -> bool:
+    """Say whether a runner failed without writing its report, and not for a lack of tests, which a task may add."""
+    if gate_run.exit_code == 0 or not gate_run.report or not gate_run.report.flaw:
+        return False
+    lacks_tests = gate_run.found_no_tests or _NOTHING_TO_TEST.search(gate_run.output) or missing_program(gate_run)
+    return not lacks_tests and not console.passes(gate_run.whole_output)
