@@ -20,6 +20,7 @@ from nightcrew.model.issue import LABEL
 from nightcrew.model.text import counted, one_line
 
 _IF_NEW = "If it is a new wish, use `nightcrew task create`."
+_PROVES_NOTHING = "can prove nothing. `nightcrew task edit --verify` sets another."
 _LONGEST_NOTE = 400
 
 
@@ -38,7 +39,7 @@ def command(
 
     An agent reads the tasks.md and workflow_state.md of COMPONENT, or of each component, and the open issues
     labelled ai-agent. What is ticked or already planned gives nothing new, and when no input has changed, no
-    agent starts.
+    agent starts. Each planned `verify` command is tried on the unchanged code.
 
     \b
     Example:
@@ -136,6 +137,10 @@ def _show_notes(terminal: Terminal, planned: Planned) -> None:
         _show_note(terminal, "reworded", f"{ref}: {planned.state[ref].title}")
     for ref in planned.merged.dropped:
         _show_note(terminal, "dropped", f"{ref}: {planned.state[ref].title}")
+    for ref in planned.passing_already:
+        _show_note(
+            terminal, "verify passes already", f"{ref}: `{one_line(planned.state[ref].verify)}` {_PROVES_NOTHING}"
+        )
     for title, why in planned.merged.skipped:
         _show_note(terminal, "skipped", f"{title} ({why})")
     for item in planned.unplanned:
@@ -173,4 +178,6 @@ def _plan_json(planned: Planned) -> dict[str, Any]:
         "skipped": [{"title": title, "reason": why} for title, why in merged.skipped],
         "unplanned_items": [item.text for item in planned.unplanned],
         "errors": planned.errors,
+        "verify_passes_already": [board.as_json(ref, planned.state[ref]) for ref in planned.passing_already],
+        "warnings": planned.tried.warnings,
     }

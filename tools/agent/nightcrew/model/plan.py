@@ -28,9 +28,9 @@ class PlannedTask(Document):
     dependencies: list[str] = Field(default_factory=list)
     """Each is a label from this plan, the id of an existing task, or COMPONENT/ID."""
     verify: Command = ""
-    """This shell command, run in the component's folder, fails now and passes when the task is done."""
+    """This shell command, run in the component's folder, runs the new behaviour. It fails until the task is done."""
     may_change_tests: list[str] = Field(default_factory=list)
-    """The task changes the expectations in these existing test files on purpose."""
+    """The task changes what these existing tests expect, on purpose. Each is a file, or one test as `file::test`."""
     backlog_item: str = ""
     """This is the label of the backlog item that the task comes from, such as "B2"."""
     issue: int = 0

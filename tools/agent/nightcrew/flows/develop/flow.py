@@ -100,6 +100,8 @@ def _plan_first(context: RunContext, goal: TaskRef, results: Results) -> bool:
             context.observer.warn(f"The plan for {goal.id} stayed invalid, so it has no tasks.")
             return False
         context.observer.info("planned", goal=goal.id, tasks=len(planned.merged.added))
+        for ref in planned.passing_already:
+            context.observer.warn(f"The `verify` of {ref} passes already, so it can prove nothing.")
     return True
 
 

@@ -1,13 +1,15 @@
 """This module has the planning agent plan one component, and merges its answer into the tasks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeVar
 
 from nightcrew.config.agent_selector import AgentSpec, FallbackChain
 from nightcrew.flows.plan.answer import read_plan
+from nightcrew.flows.plan.clone import PlannerClone
 from nightcrew.flows.plan.inputs import OpenIssues, PlanInputs
 from nightcrew.flows.plan.prompt import for_planning
+from nightcrew.flows.plan.verify_trials import Tried, VerifyTrials
 from nightcrew.flows.project import Project
 from nightcrew.flows.report.progress import Observer
 from nightcrew.flows.runtime.agent_call import AgentCall, AgentCaller, Fallback
@@ -16,12 +18,13 @@ from nightcrew.flows.runtime.spending import Ledger, count_agent_run
 from nightcrew.flows.runtime.worker import Worker
 from nightcrew.model import goals, pause
 from nightcrew.model.backlog import Item
+from nightcrew.model.component import Component
 from nightcrew.model.issue import Issue
 from nightcrew.model.masking import HoldsSecret
 from nightcrew.model.plan import InvalidPlan, Plan
 from nightcrew.model.plan_merge import Merge, Merged
 from nightcrew.model.state import State
-from nightcrew.model.task import CLOSED, TaskRef
+from nightcrew.model.task import CLOSED, Task, TaskRef
 from nightcrew.model.text import counted, one_line
 from nightcrew.store.store import Transaction
 from nightcrew.system.stopping import Cancellation
@@ -43,6 +46,13 @@ class Planned:
     items: list[Item] = field(default_factory=list)
     """This is the backlog, as it stands afterwards."""
     errors: list[str] = field(default_factory=list)
+    tried: Tried = field(default_factory=Tried)
+
+    @property
+    def passing_already(self) -> list[TaskRef]:
+        """The `verify` of these planned tasks passes on the base, so it can prove nothing."""
+        refs = self.merged.added + self.merged.reworded
+        return [ref for ref in refs if (ref.component, self.state[ref].verify) in self.tried.passing]
 
     @property
     def unplanned(self) -> list[Item]:
@@ -116,11 +126,16 @@ class Planner:
         errors: list[str] = []
         feedback = ""
         last_plan = ""
+        clone = PlannerClone(self._worker, self._components_to_set_up(state), self.cancellation, self._observer.warn)
+        checkout = self._worker.judge_checkout(self.cancellation)
+        trials = VerifyTrials(checkout, self._store.last_known_tip().code, self._observer.warn)
         for attempt in range(1, tries + 1):
             self._worker.progress.begin_attempt(attempt, tries)
-            answer = self._call_with_fallback(attempt, issues, feedback, last_plan)
+            answer = self._call_with_fallback(clone, attempt, issues, feedback, last_plan)
             try:
-                return self._merge(read_plan(answer), issues)
+                plan = read_plan(answer)
+                tried = trials.try_all(self._tasks_to_try(plan, issues), clone.failed_setups)
+                return replace(self._merge(plan, issues), tried=tried)
             except InvalidPlan as invalid:
                 errors = invalid.errors
                 feedback = str(invalid)
@@ -129,7 +144,15 @@ class Planner:
                 self._observer.quote(feedback)
         return Planned(self._name, "invalid", state, errors=errors)
 
-    def _call_with_fallback(self, attempt: int, issues: list[Issue], errors: str, last_plan: str) -> bytes | None:
+    def _components_to_set_up(self, state: State) -> list[Component]:
+        components = self._project.components
+        goal = self._inputs.goal
+        is_for_all = goal is not None and state.goal(goal).whole_project
+        return components.with_dependencies(components.names if is_for_all else [self._name])
+
+    def _call_with_fallback(
+        self, clone: PlannerClone, attempt: int, issues: list[Issue], errors: str, last_plan: str
+    ) -> bytes | None:
         """Return the file that the first agent to get to work answered in."""
         worker = self._worker
         variables = {"NIGHTCREW_COMPONENT": self._name, "NIGHTCREW_ATTEMPT": str(attempt)}
@@ -140,22 +163,33 @@ class Planner:
         agent: AgentSpec | None = self.count_agent_run(self._chain)
         while agent:
             tip = self._store.last_known_tip()
-            prompt = for_planning(self._project, self._inputs, issues, self._store.state(tip), errors, last_plan)
-            worker.progress.step("prepare")
-            worker.clone.reset(tip.code)
+            clone.prepare(tip.code)
+            state = self._store.state(tip)
+            prompt = for_planning(self._project, self._inputs, issues, state, clone.failed_setups, errors, last_plan)
             agent_run = self._ledger.open("plan", attempt, agent, self._chain)
             self._caller.call(worker, AgentCall(agent, prompt, "plan", variables), agent_run, self.cancellation)
             answer = find_answer(worker.clone, "plan.json")
             agent = fallback.next_agent(agent_run, answered=answer is not None or not agent_run.was_silent)
         return answer
 
+    def _tasks_to_try(self, plan: Plan, issues: list[Issue]) -> dict[TaskRef, Task]:
+        """Return the tasks that the plan would add or reword. Nothing is written."""
+        state = self._store.last_known_state().copy()
+        merged = self._apply(plan, issues, state)
+        tasks = {ref: state[ref] for ref in merged.added + merged.reworded}
+        # The real merge refuses a `verify` that holds a secret.
+        return {ref: task for ref, task in tasks.items() if not self._project.secrets.are_in(task.verify)}
+
+    def _apply(self, plan: Plan, issues: list[Issue], state: State) -> Merged:
+        backlog = self._inputs.backlog(state)
+        return Merge(state, self._name, self._project.components, backlog, issues, self._inputs.goal).apply(plan)
+
     def _merge(self, plan: Plan, issues: list[Issue]) -> Planned:
         inputs = self._inputs
 
         def merge(transaction: Transaction) -> Planned:
             state = transaction.state
-            backlog = inputs.backlog(state)
-            merged = Merge(state, self._name, self._project.components, backlog, issues, inputs.goal).apply(plan)
+            merged = self._apply(plan, issues, state)
             if inputs.goal:
                 goals.update(state, goals.find(state, str(inputs.goal)), planned=True)
             else:

@@ -1,7 +1,9 @@
 """The planner's prompt shows it the backlog, the open issues and the tasks that exist."""
 
 import json
+from collections.abc import Collection
 
+from nightcrew import templates
 from nightcrew.flows.plan.inputs import PlanInputs
 from nightcrew.flows.project import Project
 from nightcrew.flows.runtime import prompts
@@ -12,7 +14,13 @@ from nightcrew.store.schemas import schema
 
 
 def for_planning(
-    project: Project, inputs: PlanInputs, issues: list[Issue], state: State, errors: str, last_plan: str
+    project: Project,
+    inputs: PlanInputs,
+    issues: list[Issue],
+    state: State,
+    not_set_up: Collection[str],
+    errors: str,
+    last_plan: str,
 ) -> str:
     """Return the planner's prompt. On a retry it quotes the last plan, and what was wrong with it."""
     home = inputs.component
@@ -32,6 +40,9 @@ def for_planning(
         completed=[task for task in own_tasks if task.status == Status.COMPLETED],
         elsewhere=[(ref, task) for ref, task in open_tasks if ref.component != home.name],
         schema=json.dumps(schema("plan"), ensure_ascii=False),
+        not_set_up=not_set_up,
+        suite_trouble=state.of(home.name).agent_state.suite_trouble,
+        example=templates.read("planning_example.json").strip(),
         errors=errors,
         last_plan=last_plan,
     )
