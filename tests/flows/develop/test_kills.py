@@ -12,7 +12,10 @@ pytestmark = pytest.mark.slow
 
 SHARDS = 4
 # The commands that change something. A kill before one is a kill after the one before it, or after an agent or a gate.
-STEPS = '*" fetch "* | *" push "* | *" merge "* | *" add "* | *" restore "* | *" clean "* | *"-tree "*'
+STEPS = (
+    '*" fetch "* | *" push "* | *" merge "* | *" update-index "* | *" restore "* | *" clean "* | *"-tree "*'
+    ' | *" pack-objects "*'
+)
 
 
 def kill_at(repo, point):
