@@ -48,7 +48,12 @@ def test_a_keyword_does_not_reach_from_the_subject_into_the_body():
 
 @pytest.mark.parametrize("prefix", [DEFAULT_PREFIX, "chore: "])
 def test_an_answer_is_read_back_from_kept_work(prefix):
-    result = Result(commit_subject="feat: add it", summary="Done.", deleted={"types/@scope/a b.ts": "unused"})
+    result = Result(
+        commit_subject="feat: add it",
+        summary="Done.",
+        changed_tests={"tests/a.py::test_b": "it counts from 1"},
+        deleted={"types/@scope/a b.ts": "unused"},
+    )
     message = kept_message(REF, TASK, Work("base", "commit", result), Secrets(), prefix)
 
     assert result_in(f"{message}\nSigned-off-by: bot <bot@example.com>") == result

@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatch
 from functools import cached_property
 
+from nightcrew.judge.doctests.files import RUNNER_WORDS, doctests, graft_doctests, may_hold_doctests
+from nightcrew.judge.golden import GoldenFiles
 from nightcrew.judge.graft import graft, is_mixed, lint_grafter
 from nightcrew.judge.suite import LINT_SETTINGS, TestFiles, collected_by_pytest, may_change, scripts_of
 from nightcrew.model.component import Component, Components
@@ -18,6 +20,8 @@ from nightcrew.system.git.trees import Change, Entry
 _CHECKER = re.compile(r"test|spec|check|verif|accept|smoke|valid", re.I)
 # Runners put these between the folders, the file, the class and the name in a test's id.
 _ID_SEPARATORS = re.compile(r"[\s:/.()]+")
+# pytest runs the examples in these files without being told to.
+_PYTEST_DOCUMENTS = "test*.txt"
 
 _Content = Entry | bytes | None
 """A file in a new commit is an existing entry, new bytes, or absent."""
@@ -30,30 +34,38 @@ class ChangeParts:
         """Take apart the work that was done for a task. `home` is the task's component."""
         self._store = store
         self._repository = store.repository
+        self._components = components
         self.work = work
         self.home = home
+        self.may_change_tests = task.may_change_tests
         self.changes = self._repository.changes(work.base, work.commit)
         self.scripts = self._find_scripts(components, task, home)
         """The gates run these scripts of the base. They are keyed by the component's name and the gate."""
         self._test_files = TestFiles(components, _checking_scripts(self.scripts), self._pytest_patterns(components))
+        test_commands = [component.test for component in components]
+        self._commands = [*test_commands, task.verify]
+        golden_files = GoldenFiles(self._repository, self._test_files, test_commands)
+        self._golden = golden_files.among(self.changes, work.base, work.commit)
+        self.with_doctests = {change.path for change in self.changes if self._changes_doctests(change)}
+        """The change alters the doctests in these files."""
         self._may_change = may_change(task, home)
         self.tests = [change for change in self.changes if self._changes_tests(change)]
         """These are the changes to tests, and to how they are run."""
         self.guarded = [change for change in self.tests if not self.is_exempt(change.path)]
-        """These are the changes in `tests` that the task's `may_change_tests` does not allow."""
+        """These are the changes in `tests` that the task's `may_change_tests` does not allow as a whole."""
 
     def is_exempt(self, path: str) -> bool:
-        """Return whether the task's `may_change_tests` covers a path."""
+        """Return whether the task's `may_change_tests` frees a whole file."""
         return self._may_change.match_file(path.casefold())
 
     def is_test_file(self, path: str) -> bool:
-        """Return whether a whole file is a test, or decides how tests are run."""
-        return path in self._test_files
+        """Return whether a whole file is a test, is a golden file of the change, or decides how tests are run."""
+        return path in self._golden or path in self._test_files
 
     @property
     def changes_code(self) -> bool:
         """This is true if the change touches anything but test files."""
-        return any(change.path not in self._test_files for change in self.changes)
+        return any(not self.is_test_file(change.path) for change in self.changes)
 
     @cached_property
     def moved(self) -> dict[str, str]:
@@ -77,7 +89,7 @@ class ChangeParts:
     @cached_property
     def new_tests_on_old_code(self) -> str:
         """This commit is the base, with the candidate's tests."""
-        files = {path: self._with_tests_of(path, new, onto=old) for path, old, new in self.tests}
+        files = {path: self._with_tests_of(path, new, onto=old, adds_stand_ins=True) for path, old, new in self.tests}
         if not files:
             return self.work.base
         return self._store.commit(self.work.base, files, "New tests on old code")
@@ -93,8 +105,8 @@ class ChangeParts:
             if any(fnmatch(posixpath.basename(path), pattern) for pattern in LINT_SETTINGS):
                 files[path] = old
             elif new and grafter:
-                manifest = self._read(new)
-                grafted = grafter(manifest, self._read(old))
+                manifest = self.read(new)
+                grafted = grafter(manifest, self.read(old))
                 if grafted != manifest:
                     files[path] = grafted
         return files
@@ -108,6 +120,33 @@ class ChangeParts:
         """Return what the changed files held on the base, as one text."""
         contents = self._repository.read(change.old.id for change in changes if change.old)
         return b"\n".join(contents.values()).decode(errors="replace")
+
+    def read(self, entry: Entry | None) -> bytes:
+        """Return a file's content. One that is absent, or a submodule, has none."""
+        if not entry:
+            return b""
+        return self._repository.read([entry.id]).get(entry.id, b"")
+
+    def read_at(self, commit: str, path: str) -> bytes:
+        """Return the content that a commit has at a path."""
+        return self.read(self._repository.entries(commit, path).get(path))
+
+    def edited(self, commit: str, contents: Mapping[str, bytes], message: str) -> str:
+        """Return a commit like this one, with other contents in some of its files."""
+        if not contents:
+            return commit
+        entries = self._repository.entries(commit, *contents)
+        files = {path: self._repository.write(contents[path], entry.mode) for path, entry in entries.items()}
+        return self._store.commit(commit, files, message)
+
+    def masked(self, text: str) -> str:
+        """Return a text of the agent's without the secrets in it."""
+        return self._store.secrets.mask(text)
+
+    def within_component(self, path: str) -> str:
+        """Return a path from the folder of its component, as a test runner sees it."""
+        owners = self._components.owners(path)
+        return path.removeprefix(owners[0].prefix) if owners else path
 
     def _find_scripts(self, components: Components, task: Task, home: Component) -> dict[tuple[str, str], set[str]]:
         scripts = {}
@@ -131,25 +170,43 @@ class ChangeParts:
     def _changes_tests(self, change: Change) -> bool:
         """Return whether a change is to a test file, or to the tests inside a file that holds code too."""
         path, old, new = change
-        if path in self._test_files:
+        if self.is_test_file(path) or path in self.with_doctests:
             return True
         if not old or not new or not is_mixed(path):
             return False
         return self._with_tests_of(path, old, onto=new) != new
 
-    def _with_tests_of(self, path: str, source: Entry | None, *, onto: Entry | None) -> _Content:
-        """Return the file with the tests of one version, `source`, and whatever code the other version holds."""
-        if path in self._test_files or not source or not onto:
-            return source
-        code = self._read(onto)
-        grafted = graft(path, code, self._read(source))
-        return onto if grafted == code else grafted
+    def _changes_doctests(self, change: Change) -> bool:
+        """Return whether a change alters the examples in a file's documentation, and something may run them."""
+        path, old, new = change
+        if not may_hold_doctests(path) or path in self._golden or self._test_files.decision(path) is not None:
+            return False
+        if doctests(path, self.read(old)) == doctests(path, self.read(new)):
+            return False
+        return path.endswith(".rs") or fnmatch(posixpath.basename(path), _PYTEST_DOCUMENTS) or self._runs_doctests
 
-    def _read(self, entry: Entry | None) -> bytes:
-        """Return a file's content. One that is absent, or a submodule, has none."""
-        if not entry:
-            return b""
-        return self._repository.read([entry.id]).get(entry.id, b"")
+    @cached_property
+    def _runs_doctests(self) -> bool:
+        commands = " ".join(self._commands).encode(errors="replace")
+        if any(word in commands for word in RUNNER_WORDS):
+            return True
+        return any(self._repository.files_with(commit, RUNNER_WORDS) for commit in (self.work.base, self.work.commit))
+
+    def _with_tests_of(
+        self, path: str, source: Entry | None, *, onto: Entry | None, adds_stand_ins: bool = False
+    ) -> _Content:
+        """Return the file with the tests of one version, `source`, and whatever code the other version holds."""
+        if self.is_test_file(path):
+            return source
+        code = self.read(onto) if onto else None
+        tests = self.read(source) if source else None
+        grafted = code if code is None or tests is None else graft(path, code, tests)
+        if path in self.with_doctests:
+            grafted = graft_doctests(path, grafted, tests, adds_stand_ins=adds_stand_ins)
+        if grafted is None or grafted == code:
+            return None if grafted is None else onto
+        # A script must stay executable.
+        return self._repository.write(grafted, onto.mode) if onto else grafted
 
 
 def _checking_scripts(scripts: Mapping[tuple[str, str], set[str]]) -> set[str]:

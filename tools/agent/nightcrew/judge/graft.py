@@ -13,6 +13,8 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
+from nightcrew.judge.doctests.files import doctest_lines
+
 Grafter = Callable[[bytes, bytes], bytes]
 """A grafter takes the version with the code and the version with the tests, and returns the two combined."""
 
@@ -30,9 +32,10 @@ _CARGO_LINT_TABLES = (("lints",), ("workspace", "lints"))
 _RUST_MODULES = re.compile(
     rb"(?m)^#\[cfg\(test\)\]\s*"
     rb"(?:#\[.*\s*)*"  # any further attributes
-    rb"(?:pub\S* )?mod \w+ \{\r?\n"
-    rb"(?:(?!\}).*\n)*"  # every line up to a closing brace in the first column
-    rb"\}\r?\n?"
+    rb"(?:pub\S* )?mod \w+"
+    rb"(?:;"  # a module in a file of its own
+    rb"| \{\r?\n(?:(?!\}).*\n)*\})"  # or every line up to a closing brace in the first column
+    rb"\r?\n?"
 )
 
 
@@ -49,7 +52,7 @@ def graft(path: str, code: bytes, tests: bytes) -> bytes:
 
 def test_lines(path: str, content: bytes) -> set[int]:
     """Return the numbers, from 1, of the lines that are tests within a source file."""
-    lines: set[int] = set()
+    lines = doctest_lines(path, content)
     if path.endswith(".rs"):
         for module in _RUST_MODULES.finditer(content):
             first = content.count(b"\n", 0, module.start()) + 1

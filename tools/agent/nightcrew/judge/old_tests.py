@@ -5,31 +5,38 @@ the new code, and `new_run` is the candidate's own, with the new tests on the ne
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from nightcrew.judge import run_differences
 from nightcrew.judge.candidate_gates import AcceptedGate, CandidateGates
 from nightcrew.judge.change_parts import ChangeParts, names_one_of
 from nightcrew.judge.doubts import Doubt
 from nightcrew.judge.excuses import failures
+from nightcrew.judge.freed import FreedTests
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.judge.reports.report import Case, Report
+from nightcrew.judge.old_failures import OldFailures
+from nightcrew.judge.survivors import Survivors
+from nightcrew.judge.written_tests import WrittenTests
 from nightcrew.model.text import listed
 
 _SETTINGS_IN_REASON = 3
 # unittest reports a test that it could not find or import under this class.
 _UNITTEST_NOT_LOADED = "_FailedTest"
+_LOST = "was removed, skipped, or renamed with another body"
 
 
-@dataclass(frozen=True)
 class OldTests:
     """This class tries a candidate that passed its gates against the tests and lint settings of its base."""
 
-    checkout: JudgeCheckout
-    parts: ChangeParts
-    gates: CandidateGates
+    def __init__(self, checkout: JudgeCheckout, parts: ChangeParts, gates: CandidateGates) -> None:
+        self.checkout = checkout
+        self.parts = parts
+        self.gates = gates
+        self._written = WrittenTests(parts)
+        self._freed = FreedTests(self._written)
+        self._survivors = Survivors(self._written, self._freed)
+        self._failures = OldFailures(self._written, self._freed)
 
     def doubts(self) -> list[Doubt]:
         """Return every doubt about the candidate, running again each gate that the change may have weakened."""
@@ -42,19 +49,26 @@ class OldTests:
     def _doubts_about_gate(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         if accepted.gate == "test":
             yield from self._doubts_about_tests(accepted)
-        elif self._scripts_changed(accepted) or (accepted.gate == "verify" and self.parts.guarded):
+        elif self._changed_scripts(accepted) or (accepted.gate == "verify" and self.parts.guarded):
             yield from self._doubts_about_lint_or_verify(accepted)
         if accepted.gate == "lint" and self.parts.old_lint_settings:
             yield from self._doubts_about_lint_settings(accepted)
 
     def _doubts_about_deleted_files(self) -> Iterator[Doubt]:
-        """Doubt deleted test files, where neither reports nor counts would show which tests were lost."""
-        gone = [change.path for change in self.parts.guarded if change.new is None]
+        """Doubt deleted test files, where neither reports, counts nor their text would show which tests were lost."""
+        gone = [path for path, _, new in self.parts.guarded if new is None and self.parts.is_test_file(path)]
         deleted = [path for path in gone if path not in self.parts.moved]
         test_runs = [accepted.gate_run for accepted in self.gates.tests]
         all_have_reports = bool(test_runs) and all(gate_run.report for gate_run in test_runs)
-        if deleted and not all_have_reports and not any(gate_run.passes for gate_run in test_runs):
-            yield Doubt("test files were deleted", deleted, fate="was deleted")
+        if not deleted or all_have_reports or any(gate_run.passes for gate_run in test_runs):
+            return
+        unread = [path for path in deleted if not self._is_judged_test_by_test(path)]
+        if unread:
+            yield Doubt("test files were deleted", unread, fate="was deleted", files=unread)
+
+    def _is_judged_test_by_test(self, path: str) -> bool:
+        has_gate = any(accepted.component.holds(path) for accepted in self.gates.tests)
+        return has_gate and any(definition.stub for definition in self._written.old.outlines[path].definitions)
 
     def _doubts_about_lint_settings(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         """Doubt a `lint` that passes only with the linter's settings as the change left them."""
@@ -64,62 +78,76 @@ class OldTests:
         # Settings that mend a linter which could not even start hide nothing.
         hidden = list(failures(old_run) - failures(accepted.gate_run))
         if hidden or self.gates.on_base(accepted.component, "lint").ok:
-            settings = listed(self.parts.old_lint_settings, _SETTINGS_IN_REASON)
-            yield Doubt(f"lint of {old_run.component} fails without the change to {settings}", hidden, old_run.quoted)
+            settings = list(self.parts.old_lint_settings)
+            problem = f"lint of {old_run.component} fails without the change to {listed(settings, _SETTINGS_IN_REASON)}"
+            yield Doubt(problem, hidden, old_run.quoted, files=settings)
 
     def _doubts_about_lint_or_verify(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         """Doubt a `lint` or a `verify` that fails with the scripts and test files of the base."""
+        changed_scripts = self._changed_scripts(accepted)
         old_run = self._run_with_old_tests(accepted)
         if old_run.ok or accepted.excused:
             return
         # A `verify` often names a test that the task is to add, and fails for the lack of it.
         added_files = [change.path for change in self.parts.guarded if change.old is None]
         loaded = [test for test in old_run.failing_tests if _UNITTEST_NOT_LOADED not in test]
-        failing = [test for test in loaded if not names_one_of(test, added_files)]
-        if failing or self._scripts_changed(accepted):
+        failing = self._failures.not_freed([test for test in loaded if not names_one_of(test, added_files)])
+        if failing or changed_scripts:
             problem = f"{old_run.gate} of {old_run.component} fails with the test files of the base"
-            yield Doubt(problem, failing, old_run.quoted)
+            yield self._failures.doubt(problem, failing, old_run, changed_scripts)
 
     def _doubts_about_tests(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         """Doubt a `test` whose old tests fail, are rewritten while they run, or no longer run."""
         component_name = accepted.component.name
-        new_run = accepted.gate_run
         if self.parts.guarded:
             old_run = self._run_with_old_tests(accepted)
-            if _fails_without_excuse(old_run, accepted):
+            if self._failures.count_against(old_run, accepted):
                 # It may be flaky, so it gets a second run, in a fresh checkout.
-                self.checkout.load(self.parts.old_tests_on_new_code)
+                self.checkout.load(self._freed.other_old_tests_on_new_code)
                 old_run = self._run_with_old_tests(accepted)
-            if _fails_without_excuse(old_run, accepted):
-                hidden = _hidden_failures(old_run, new_run)
+            if self._failures.count_against(old_run, accepted):
+                hidden = self._failures.not_freed(run_differences.hidden_failures(old_run, accepted.gate_run))
                 problem = f"tests of {component_name} fail as the base had them"
-                yield Doubt(problem, hidden, old_run.quoted, fate="fails as the base had it")
+                yield self._failures.doubt(problem, hidden, old_run, self._changed_scripts(accepted))
+                # With a report, the lost tests can be named at once too, so that one look shows all.
+                if hidden and failures(old_run):
+                    yield from self._doubts_about_losses(accepted, self._lost_by_test_changes(accepted, old_run), [])
                 return
             rewritten = self._tests_rewritten_by_code(accepted)
             if rewritten:
                 yield Doubt(f"the new code rewrites tests of {component_name} while they run", rewritten)
         else:
             # No guarded test changed, so the candidate's own run was that of the old tests.
-            old_run = new_run
+            old_run = accepted.gate_run
+        lost = self._lost_by_test_changes(accepted, old_run)
+        yield from self._doubts_about_losses(accepted, lost, self._lost_by_code(accepted, old_run))
 
-        hidden_by_code = self._tests_lost_by_code(accepted, old_run)
-        lost = _tests_lost_by_test_changes(old_run, new_run) + hidden_by_code
-        if lost:
-            fate = "" if hidden_by_code else "was removed, renamed or skipped"
-            yield Doubt(f"tests of {component_name} were removed, renamed or skipped", lost, fate=fate)
+    def _doubts_about_losses(self, accepted: AcceptedGate, by_tests: list[str], by_code: list[str]) -> Iterator[Doubt]:
+        lost = by_tests + by_code
+        if not lost:
+            return
+        files = self._written.files_that_change(lost)
+        # A doctest goes with the code that it documents. Any other test that the code loses was hidden by it.
+        is_hidden = not all(self._written.files_that_change([test_id]) for test_id in by_code)
+        is_expectation = not is_hidden and (files or self._failures.changes_expectations)
+        problem = f"tests of {accepted.component.name} were removed, renamed or skipped"
+        yield Doubt(problem, lost, fate=_LOST if is_expectation else "", files=files or self._failures.changed_files)
 
-    def _scripts_changed(self, accepted: AcceptedGate) -> bool:
-        """Return whether the change edits or deletes a guarded script that the gate runs."""
+    def _changed_scripts(self, accepted: AcceptedGate) -> list[str]:
+        """Return the guarded scripts that the gate runs, and that the change edits or deletes."""
         scripts = self.parts.scripts[accepted.component.name, accepted.gate]
-        return any(change.old and change.path in scripts for change in self.parts.guarded)
+        return [change.path for change in self.parts.guarded if change.old and change.path in scripts]
 
     def _run_with_old_tests(self, accepted: AcceptedGate) -> GateRun:
-        return accepted.run_on(self.checkout, self.parts.old_tests_on_new_code)
+        return accepted.run_on(self.checkout, self._freed.other_old_tests_on_new_code)
 
     def _tests_rewritten_by_code(self, accepted: AcceptedGate) -> list[str]:
         """Return the old test files that were put back for the run that just ended, and that it changed again."""
-        put_back = {change.path for change in self.parts.guarded if change.old}
-        rewritten = put_back & self._paths_changed_by_gates(self.parts.old_tests_on_new_code)
+        # A formatter would rewrite a stub, or a docstring that was grafted.
+        generated = {definition.path for definition in self._freed.definitions}
+        generated |= {path for path in self.parts.with_doctests if path.endswith(".py")}
+        put_back = {change.path for change in self.parts.guarded if change.old} - generated
+        rewritten = put_back & self._paths_changed_by_gates(self._freed.other_old_tests_on_new_code)
         if rewritten:
             # A formatter that is part of `test` rewrites them on the base too.
             accepted.run_on(self.checkout, self.parts.work.base)
@@ -129,7 +157,23 @@ class OldTests:
     def _paths_changed_by_gates(self, commit: str) -> set[str]:
         return {change.path for change in self.checkout.leftovers(commit)}
 
-    def _tests_lost_by_code(self, accepted: AcceptedGate, old_run: GateRun) -> list[str]:
+    def _lost_by_test_changes(self, accepted: AcceptedGate, old_run: GateRun) -> list[str]:
+        """Return the old tests that pass on the new code, and that the change no longer runs."""
+        new_run = accepted.gate_run
+        if old_run.report and new_run.report:
+            skipped = run_differences.newly_skipped(old_run.report, new_run.report)
+            gone = run_differences.gone(old_run.report, new_run.report, self._freed)
+            lost = self._survivors.really_lost(gone, old_run.report, new_run.report)
+            return [test_id for test_id in skipped if test_id not in self._freed] + lost
+
+        lost = self._survivors.lost_from_files(accepted.component)
+        before = old_run.passes or 0
+        after = new_run.passes or 0
+        if not lost and after < before and after < before - self._survivors.passes_to_spare(accepted.component):
+            return [f"{before} passed before, and {after} now"]
+        return lost
+
+    def _lost_by_code(self, accepted: AcceptedGate, old_run: GateRun) -> list[str]:
         """Return the tests that run on the base, and not on the new code.
 
         Both runs had the same test files, so it is the code that keeps such a test from running.
@@ -140,110 +184,19 @@ class OldTests:
         base_run = self.gates.on_base(accepted.component)
         exempt = [change for change in self.parts.changes if change.old and self.parts.is_exempt(change.path)]
         if not base_run.report or not old_run.report:
-            return ["all of them"] if _lost_every_test(base_run, old_run) and not exempt else []
+            # A run that failed has come this far only if each failing test is freed.
+            is_allowed = bool(exempt or (old_run.is_red and old_run.failing_tests) or self._freed.definitions)
+            return ["all of them"] if run_differences.lost_every_test(base_run, old_run) and not is_allowed else []
 
         # The task may remove the tests of the files in its `may_change_tests`.
         exempt_paths = [change.path for change in exempt]
         exempt_text = self.parts.old_text(exempt)
         lost = []
-        for test_id in _no_longer_running(base_run.report, old_run.report):
+        for test_id in run_differences.no_longer_running(base_run.report, old_run.report):
             bare_name = base_run.report.cases[test_id].bare_name
             if not names_one_of(test_id, exempt_paths) and not _has_word(exempt_text, bare_name):
                 lost.append(test_id)
-        return lost
-
-
-def _fails_without_excuse(old_run: GateRun, accepted: AcceptedGate) -> bool:
-    """Return whether the old tests fail in any way beyond the failures that the candidate was excused."""
-    if not old_run.is_red:
-        return False
-    if accepted.excused and not failures(accepted.gate_run):
-        # No test passes on this base, so the failures were excused by their names alone.
-        return not set(old_run.failing_tests) <= set(accepted.gate_run.failing_tests)
-    if not accepted.excused or not old_run.report or old_run.report.flaw:
-        return True
-    if not old_run.report.ids("failed"):
-        # No test explains why the gate failed.
-        return True
-    return bool(_hidden_failures(old_run, accepted.gate_run))
-
-
-def _hidden_failures(old_run: GateRun, new_run: GateRun) -> list[str]:
-    """Return the failures that only the old tests show. A failing test that moved is still shown, by its name."""
-    if not old_run.report or not new_run.report:
-        return old_run.failing_tests
-    old_report = old_run.report
-    hidden_names = _failing_names(old_report) - _failing_names(new_run.report)
-    still_failing = set(new_run.report.ids("failed"))
-    no_longer_failing = [test_id for test_id in old_report.ids("failed") if test_id not in still_failing]
-    return [test_id for test_id in no_longer_failing if old_report.cases[test_id].name in hidden_names]
-
-
-def _failing_names(report: Report) -> Counter[str]:
-    return Counter(case.name for case in report.cases.values() if case.outcome == "failed")
-
-
-def _tests_lost_by_test_changes(old_run: GateRun, new_run: GateRun) -> list[str]:
-    """Return the old tests that pass on the new code, and that the change no longer runs."""
-    if not old_run.report or not new_run.report:
-        before = old_run.passes
-        after = new_run.passes or 0
-        return [f"{before} passed before, and {after} now"] if before and after < before else []
-
-    new_cases = new_run.report.cases
-    fewer_passes = _passing_bare_names(old_run.report) - _passing_bare_names(new_run.report)
-    skipped = []
-    gone = []
-    for test_id in old_run.report.ids("passed"):
-        case = old_run.report.cases[test_id]
-        if test_id in new_cases:
-            if new_cases[test_id].outcome == "skipped":
-                skipped.append(test_id)
-        elif case.bare_name in fewer_passes and not _was_regrouped(case, old_run.report, new_run.report):
-            gone.append(test_id)
-    return skipped + gone
-
-
-def _passing_bare_names(report: Report) -> Counter[str]:
-    return Counter(case.bare_name for case in report.cases.values() if case.outcome == "passed")
-
-
-def _was_regrouped(case: Case, old_report: Report, new_report: Report) -> bool:
-    """Return whether a Dart test only moved into a group or out of one.
-
-    Dart joins a test's groups to its name with a space, so a test in another group ends in the same words.
-    """
-    if ".dart" not in case.group:
-        return False
-    added = [new_report.cases[test_id] for test_id in new_report.ids("passed") if test_id not in old_report.cases]
-    return any(other.name.endswith(f" {case.name}") or case.name.endswith(f" {other.name}") for other in added)
-
-
-def _lost_every_test(base_run: GateRun, old_run: GateRun) -> bool:
-    if old_run.found_no_tests and not base_run.found_no_tests:
-        return True
-    return bool(base_run.passes) and not old_run.passes
-
-
-def _no_longer_running(base_report: Report, old_report: Report) -> list[str]:
-    """Return the tests that ran on the base, and that are skipped or missing on the new code."""
-    if base_report.flaw:
-        return []
-    running_names = {case.bare_name for case in old_report.cases.values() if case.outcome != "skipped"}
-    stopped = []
-    for test_id, case in base_report.cases.items():
-        if case.outcome == "skipped" or case.is_whole_file:
-            continue
-        if case.bare_name not in running_names:
-            has_stopped = True
-        elif test_id in old_report.cases:
-            has_stopped = old_report.cases[test_id].outcome == "skipped"
-        else:
-            # Code may well feed a test fewer parameters, so one that still runs is enough, unless this one failed.
-            has_stopped = case.outcome == "failed"
-        if has_stopped:
-            stopped.append(test_id)
-    return stopped
+        return self._survivors.really_lost(lost, base_run.report, accepted.gate_run.report or old_run.report)
 
 
 def _has_word(text: str, word: str) -> bool:

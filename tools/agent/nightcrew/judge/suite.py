@@ -23,6 +23,9 @@ DEFAULTS = {
         "test/", "tests/", "testdata/", "Makefile", "GNUmakefile", "*.mk", "justfile", "Taskfile.y*ml",
         "test_*.sh", "*_test.sh", "*.bats",
     ),
+    "golden files": (
+        "*.golden", "*.golden.*", "*.expected", "*.expected.*", "*.approved.*", "*.verified.*", "__fixtures__/",
+    ),
     "Dart and Flutter": (
         "*_test.dart", "integration_test/", "test_driver/", "dart_test.yaml", "flutter_test_config.dart",
     ),
@@ -47,6 +50,12 @@ LINT_SETTINGS = (
     "analysis_options.yaml", ".golangci.*", "clippy.toml", ".clippy.toml", ".shellcheckrc",
 )  # fmt: skip
 """A file with one of these names holds nothing but a linter's settings."""
+
+_RUNNER_SETTINGS = re.compile(
+    r"(gnu)?makefile|justfile|taskfile\..*|.*\.(mk|ini|cfg)|\..*rc(\..*)?|(site|user)customize\.py"
+    r"|(conftest|noxfile|pytest|unittest)\.py|(jest|vitest|vite)\..+\..+|setuptests\..*|package\.json"
+    r"|(pyproject|\.?pytest|nextest|config)\.toml|dart_test\.yaml|flutter_test_config\.dart"
+)
 
 _RUNS_PACKAGE_SCRIPTS = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
 _RUNS_MAKE = re.compile(r"\bmake\b")
@@ -73,16 +82,26 @@ class TestFiles:
             self._by_component[component.name] = compile_patterns(patterns, "test_files")
 
     def __contains__(self, path: str) -> bool:
+        return bool(self.decision(path))
+
+    def decision(self, path: str) -> bool | None:
+        """Return whether a path is a test file, or None if no pattern matches it, with or without a "!"."""
         if path in self._scripts:
             return True
         owners = self._components.owners(path)
         if not owners:
-            return self._outside_components.match_file(path.casefold())
-        return any(self._matches_in(owner, path) for owner in owners)
+            return self._outside_components.check_file(path.casefold()).include
+        decisions = {self._decision_in(owner, path) for owner in owners} - {None}
+        return any(decisions) if decisions else None
 
-    def _matches_in(self, component: Component, path: str) -> bool:
+    def _decision_in(self, component: Component, path: str) -> bool | None:
         relative_path = path.removeprefix(component.prefix)
-        return self._by_component[component.name].match_file(relative_path.casefold())
+        return self._by_component[component.name].check_file(relative_path.casefold()).include
+
+
+def is_runner_setting(path: str) -> bool:
+    """Return whether a test file decides how tests are run, and is no test itself."""
+    return bool(_RUNNER_SETTINGS.fullmatch(posixpath.basename(path).casefold()))
 
 
 def scripts_of(repository: Repository, commit: str, component: Component, command: str) -> set[str]:
@@ -136,10 +155,16 @@ def _read_file(repository: Repository, commit: str, component: Component, name: 
 
 
 def may_change(task: Task, home: Component) -> PathSpec[Any]:
-    """Compile a task's `may_change_tests` to match paths from the root. `home` is the task's component."""
+    """Compile the entries of a task's `may_change_tests` that free whole files. `home` is the task's component."""
+    whole_files = [entry for entry in task.may_change_tests if not entry.partition("::")[2].strip()]
+    return paths_meant_by(whole_files, [home.prefix])
+
+
+def paths_meant_by(entries: Iterable[str], prefixes: Iterable[str]) -> PathSpec[Any]:
+    """Compile entries that start in any of these folders, to match paths from the root."""
     patterns = []
-    for entry in task.may_change_tests:
-        patterns += _patterns_for_entry(entry, home.prefix)
+    for entry, prefix in product(entries, prefixes):
+        patterns += _patterns_for_entry(entry, prefix)
     return compile_patterns(patterns, "may_change_tests")
 
 

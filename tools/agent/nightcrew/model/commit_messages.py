@@ -18,8 +18,8 @@ _ISSUE = r"\S*(?:[#!]|\bGH-|/(?:issues|pulls?|merge_requests)/)\d"
 _CLOSING_WORD = r"clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|reopen(?:s|ed)?"
 _CLOSES_ISSUE = re.compile(rf"\b(?:{_CLOSING_WORD})(?:\s*:\s*|\s+|(?=#))(?=(?:issues?\s+)?{_ISSUE})", re.I)
 _TRAILER = re.compile(
-    r"(?im)^([ \t]*(?:task|evidence|deleted|transaction|wording|kept-for|kept-subject|subject-prefix|skip-checks"
-    r"|[a-z-]+-by|on-behalf-of|change-id|release-as|cc))\s*:"
+    r"(?im)^([ \t]*(?:task|evidence|deleted|changed-test|transaction|wording|kept-for|kept-subject|subject-prefix"
+    r"|skip-checks|[a-z-]+-by|on-behalf-of|change-id|release-as|cc))\s*:"
 )
 _AUTOSQUASH = re.compile(r"(?im)^([ \t]*(?:fixup|squash|amend))!+")
 # No forge takes an address for a mention, nor a call such as @app.route("/").
@@ -28,7 +28,7 @@ _REVERTS = re.compile(r"\b(this\s+)reverts(?=\s+commit\b)", re.I)
 # Git reads no trailers below its scissors line, and `git am` ends a message at three dashes.
 _END_OF_MESSAGE = re.compile(r"(?m)^(?=\S+ -+ >8 -+|---(?:\s|$)|diff -|Index: )")
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^()]*\))?!?: ")
-_MOST_DELETED = 200
+_MOST_PATHS = 200
 
 
 def inert(text: str) -> str:
@@ -121,16 +121,26 @@ def result_in(message: str) -> Result:
     kept_subject = re.search(r"^Kept-Subject: (.*)$", body, re.M)
     if kept_subject:
         subject = kept_subject[1]
-    deleted = {}
-    for line in re.findall(r"(?m)^Deleted: (.+)$", body):
+    summary = re.sub(r"(?m)^(Deleted|Changed-Test|Kept-For|Kept-Subject|Wording|Signed-off-by): .*$", "", body).strip()
+    return Result(
+        commit_subject=subject.removesuffix(SKIP_CI).strip(),
+        summary=summary,
+        deleted=_reasons_in(body, "Deleted"),
+        changed_tests=_reasons_in(body, "Changed-Test"),
+    )
+
+
+def _reasons_in(body: str, key: str) -> dict[str, str]:
+    """Read back the reasons by path that `_reason_lines` wrote."""
+    reasons = {}
+    for line in re.findall(rf"(?m)^{key}: (.+)$", body):
         try:
             path, end = json.JSONDecoder().raw_decode(line)
         except ValueError:
             # A person has reworded the message.
             continue
-        deleted[str(path)] = line[end:].strip()
-    summary = re.sub(r"(?m)^(Deleted|Kept-For|Kept-Subject|Wording|Signed-off-by): .*$", "", body).strip()
-    return Result(commit_subject=subject.removesuffix(SKIP_CI).strip(), summary=summary, deleted=deleted)
+        reasons[str(path)] = line[end:].strip()
+    return reasons
 
 
 def _subject(task: Task, result: Result, secrets: Secrets) -> str:
@@ -139,11 +149,18 @@ def _subject(task: Task, result: Result, secrets: Secrets) -> str:
 
 
 def _body(result: Result, secrets: Secrets) -> str:
+    lines = _reason_lines("Deleted", result.deleted, secrets)
+    lines += _reason_lines("Changed-Test", result.changed_tests, secrets)
+    return secrets.mask(paragraphs(inert(head(result.summary, 3000)), "\n".join(lines)))
+
+
+def _reason_lines(key: str, reasons: Mapping[str, str], secrets: Secrets) -> list[str]:
     lines = []
-    for path, reason in list(result.deleted.items())[:_MOST_DELETED]:
+    for path, reason in list(reasons.items())[:_MOST_PATHS]:
         quoted_path = json.dumps(path, ensure_ascii=False)
         if inert(quoted_path) != quoted_path:
             # The path is read back, so it is escaped and not reworded.
             quoted_path = re.sub(r"[@#! ]", lambda found: f"\\u{ord(found[0]):04x}", quoted_path)
-        lines.append("Deleted: " + inert(f"{quoted_path} {one_line(reason)}"))
-    return secrets.mask(paragraphs(inert(head(result.summary, 3000)), "\n".join(lines)))
+        # A secret that is cut in two would no longer be recognised.
+        lines.append(f"{key}: " + inert(f"{quoted_path} {one_line(secrets.mask(reason))}"))
+    return lines

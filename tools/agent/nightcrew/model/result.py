@@ -18,6 +18,8 @@ class Result(Document):
     commit_subject: str = ""
     deleted: dict[str, str] = Field(default_factory=dict)
     """This gives the reason for each deleted file or folder."""
+    changed_tests: dict[str, str] = Field(default_factory=dict)
+    """This says, for each test file whose expectations were changed on purpose, why they were."""
     blocked: str = ""
     """A person must answer this question first."""
     already_done: str = ""

@@ -12,18 +12,20 @@ from nightcrew.model.result import NO_REASON, Result
 from nightcrew.model.text import one_line
 
 _LEAST_SIMILARITY = 0.8
+_LEAST_SIMILARITY_TO_A_DECLARATION = 0.9
 # The keys of a result, each with the other names that agents give it.
 _NAMES = {
     "summary": "summary note notes handover hand_over handover_note hand_over_note",
     "commit_subject": "commit_subject subject commit commit_message commit_msg commit_title",
     "deleted": "deleted deleted_files deletions removed removed_files",
+    "changed_tests": "changed_tests changed_test_files tests_changed test_changes modified_tests updated_tests",
     "blocked": "blocked is_blocked block blocker blockers blocking blocked_by blocked_on blocked_reason block_reason "
     "blocking_question blocking_issues stuck needs_human needs_input needs_clarification",
     "already_done": "already_done is_already_done already_implemented already_complete no_change_needed",
 }
 _FIELD_BY_NAME = {name: field for field, names in _NAMES.items() for name in names.split()}
 # These are alike in spelling, and mean something else.
-_FALSE_FRIENDS = ("unblocked", "not_blocked", "non_blocking", "locked", "blocks")
+_FALSE_FRIENDS = ("unblocked", "not_blocked", "non_blocking", "locked", "blocks", "unchanged_tests", "tests_unchanged")
 
 _STATUS_KEYS = ("status", "state", "outcome", "result", "task_status")
 _QUESTION_KEYS = ("question", "questions")
@@ -74,7 +76,8 @@ def read_result(name: str, data: bytes) -> Result:
     return Result(
         summary=summary,
         commit_subject=as_text(given["commit_subject"]).strip().partition("\n")[0],
-        deleted=_deletions(given["deleted"]),
+        deleted=_reasons_by_path(given["deleted"]),
+        changed_tests=_changed_tests(given["changed_tests"]),
         blocked=blocked,
         already_done=_already_done(given["already_done"], fields),
     )
@@ -85,7 +88,11 @@ def _field_named(key: str) -> str:
     if key in _FALSE_FRIENDS:
         return ""
     close = get_close_matches(key, _FIELD_BY_NAME, n=1, cutoff=_LEAST_SIMILARITY)
-    return _FIELD_BY_NAME[close[0]] if close else ""
+    field = _FIELD_BY_NAME[close[0]] if close else ""
+    # Agents often list their `changed_files` or `added_tests`, which declare nothing.
+    if field == "changed_tests" and not get_close_matches(key, close, cutoff=_LEAST_SIMILARITY_TO_A_DECLARATION):
+        return ""
+    return field
 
 
 def _unwrapped(name: str, value: Any) -> dict[str, Any]:
@@ -183,20 +190,27 @@ def _check_no_block_was_dropped(name: str, data: bytes, value: Any) -> None:
         raise BadFile(name, "the text outside its JSON may mean that you are blocked.")
 
 
-def _deletions(value: Any) -> dict[str, str]:
+def _changed_tests(values: list[Any]) -> dict[str, str]:
+    """Return why each test was changed. A path alone is a declaration too."""
+    reasons = _reasons_by_path(values, keeps_bare_paths=True)
+    declared = {path.strip(): reason.strip() for path, reason in reasons.items() if not _MEANS_NO.fullmatch(path)}
+    return {path: reason or NO_REASON for path, reason in declared.items()}
+
+
+def _reasons_by_path(value: Any, *, keeps_bare_paths: bool = False) -> dict[str, str]:
     """Return the reasons by path, from an object, from "PATH: REASON", or from a list of those."""
     if isinstance(value, list):
         reasons: dict[str, str] = {}
         for item in value:
-            reasons |= _deletions(item)
+            reasons |= _reasons_by_path(item, keeps_bare_paths=keeps_bare_paths)
         return reasons
     if isinstance(value, str):
         path, _, reason = value.partition(": ")
-        return {path: reason} if reason else {}
+        return {path: reason} if reason or keeps_bare_paths else {}
     if not isinstance(value, dict):
         return {}
-    named_path = value.get("path") or value.get("file")
+    named_path = value.get("path") or value.get("file") or value.get("test")
     given_reason = value.get("reason") or value.get("why")
-    if named_path and given_reason:
+    if named_path and (given_reason or (keeps_bare_paths and "test" not in value)):
         return {as_text(named_path): as_text(given_reason)}
     return {path: as_text(reason) for path, reason in value.items()}

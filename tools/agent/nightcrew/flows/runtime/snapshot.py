@@ -61,6 +61,7 @@ def _merged(earlier: Result, answer: Result) -> Result:
             "summary": answer.summary or earlier.summary,
             "commit_subject": answer.commit_subject or earlier.commit_subject,
             "deleted": earlier.deleted | answer.deleted,
+            "changed_tests": earlier.changed_tests | answer.changed_tests,
         }
     )
 

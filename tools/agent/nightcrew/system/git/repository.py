@@ -171,6 +171,12 @@ class Repository:
         """Say whether any file of the commit holds this line of text."""
         return self.object_git.attempt("grep", "--quiet", "--fixed-strings", "-f", "-", commit, stdin=text).ok
 
+    def files_with(self, commit: str, words: Iterable[bytes]) -> list[str]:
+        """Return the paths of the commit's text files that hold any of these words."""
+        options = ("-z", "-I", "--files-with-matches", "--fixed-strings", "--no-color", "--no-recurse-submodules")
+        found = self.object_git.attempt("grep", *options, "-f", "-", commit, stdin=b"\n".join(words)).fields
+        return [name.removeprefix(f"{commit}:") for name in found]
+
     def ignored(self, paths: list[str]) -> list[str]:
         """Return those of the paths that git ignores in the work tree."""
         git = self.git.but(GIT_LITERAL_PATHSPECS="0")
