@@ -12,7 +12,6 @@ from nightcrew.model import layout
 from nightcrew.model.agent_state import SuiteTrouble
 from nightcrew.model.component import Component
 from nightcrew.model.health import describe_trouble, how_to_mend
-from nightcrew.model.text import tail
 
 _ROOM_FOR_CAUSE = 1000
 
@@ -52,17 +51,20 @@ def _gate_problem(gate_run: GateRun) -> Finding | None:
     if gate_run.found_no_tests:
         fix = "Add one, or give its tasks a `verify` command."
         return Finding("warning", f"{gate_run.component} has no tests yet", fix)
-    detail = f"{gate_run.headline}:\n$ {gate_run.command}\n{tail(gate_run.output, 600)}"
+    detail = _with_cause(gate_run.headline, gate_run)
     if gate_run.cannot_run or gate_run.gate == "setup":
         fix = f"Install what it needs, or correct it under [components.{gate_run.component}] in {layout.CONFIG}."
         return Finding("failed", detail, fix)
     return Finding("warning", detail, f"Mend it. If it passes for you, it may need `copy_files`. Log: {gate_run.log}")
 
 
+def _with_cause(problem: str, gate_run: GateRun) -> str:
+    return f"{problem}:\n$ {gate_run.command}\n{explanation.explained(gate_run, room=_ROOM_FOR_CAUSE)}"
+
+
 def _finding_of_trouble(gate_run: GateRun, trouble: SuiteTrouble) -> Finding:
     name = gate_run.component
-    cause = explanation.explained(gate_run, room=_ROOM_FOR_CAUSE)
-    detail = f"{describe_trouble(name, trouble)}\n$ {gate_run.command}\n{cause}"
+    detail = _with_cause(describe_trouble(name, trouble), gate_run)
     hint = f"If they pass for you, they may need a build step in `setup`, or `copy_files`. Log: {gate_run.log}"
     if trouble.reason:
         consequence = "Until a test passes, runs take only repair tasks, and tasks with a `verify`, there."
