@@ -86,6 +86,17 @@ class Repo:
         other.write({CONFIG: (self.root / CONFIG).read_bytes()})
         return other
 
+    def back_up(self, backup):
+        """Copy all of this scene into a folder. Return a function that puts it back, and returns this checkout."""
+        shutil.copytree(self.folder, backup, symlinks=True, dirs_exist_ok=True)
+
+        def restore():
+            shutil.rmtree(self.folder)
+            shutil.copytree(backup, self.folder, symlinks=True)
+            return self
+
+        return restore
+
     # Setting the scene
 
     def write(self, files):

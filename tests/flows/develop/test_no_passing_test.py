@@ -119,6 +119,29 @@ def test_without_a_report_the_tests_that_work_adds_must_still_pass(tmp_path):
 
     assert repo.statuses() == ["failed", "completed"]
     assert "test_new" in repo.task()["reason"]
+    assert "They do not count against you" in repo.prompt(1)
+
+
+@pytest.mark.slow
+def test_a_node_package_whose_tests_need_a_build_waits_for_its_repair(tmp_path):
+    test = "const { size } = require('./built.js');\n"
+    test += "require('node:test')('size', () => require('node:assert').equal(size, 52));\n"
+    node = "node --test --test-reporter=junit --test-reporter-destination={report}"
+    repo = shop(tmp_path, {"size.test.js": test}, test=node, max_retries=3)
+    lacks_its_script = {"verify": "node checks/tax.js"}
+    give(repo, "echo 'exports.tax = () => rate;' > tax.js", ("echo 'exports.a = 1;' > a.js", lacks_its_script))
+
+    assert "no test file loads" in repo("doctor", code=2).stdout
+    repo("run", code=1)
+    assert repo.runs == ["web-2"]
+    assert "`checks/tax.js` is missing" in repo.task("web-2")["reason"]
+
+    (repo.out / "web-3.sh").write_text("echo 'exports.size = 4 * 13;' > built.js")
+    repo("task", "create", "Build it", "--repair")
+    repo("run")
+
+    assert repo.landings == ["web/web-3", "web/web-1"]
+    assert repo.task()["evidence"]["grade"] == "checked"
 
 
 @pytest.mark.slow

@@ -1,7 +1,5 @@
 """Reviewing, approving and rejecting held work."""
 
-import shutil
-
 import pytest
 
 from support.shop import BREAK, WEAKEN, give, shop
@@ -9,22 +7,17 @@ from support.shop import BREAK, WEAKEN, give, shop
 
 @pytest.fixture(scope="module")
 def held_once(tmp_path_factory):
-    """Hold work that weakens a test. Return the repository, and a backup of its folder."""
+    """Hold work that weakens a test. Return a function that restores the repository to that moment."""
     repo = shop(tmp_path_factory.mktemp("held"))
     give(repo, BREAK + WEAKEN + """answer '{"summary": "The first item is free now"}'""")
     repo("run")
-    backup = tmp_path_factory.mktemp("backup")
-    shutil.copytree(repo.folder, backup, symlinks=True, dirs_exist_ok=True)
-    return repo, backup
+    return repo.back_up(tmp_path_factory.mktemp("backup"))
 
 
 @pytest.fixture
 def held(held_once):
     """Restore the held work from the backup, which takes far less time than another run."""
-    repo, backup = held_once
-    shutil.rmtree(repo.folder)
-    shutil.copytree(backup, repo.folder, symlinks=True)
-    return repo
+    return held_once()
 
 
 def test_review_shows_the_reason_and_then_the_test_changes(held):

@@ -1,7 +1,5 @@
 """After `task reject` or `task retry --answer`, the agent carries on from the kept work."""
 
-import shutil
-
 import pytest
 
 from support.repo import BUGGY, HONEST, TASK_LIST
@@ -17,18 +15,13 @@ def blocked_once(new_repo, tmp_path_factory):
     repo.agent(ASKS)
     repo("run")
     repo.agent(HONEST)
-    backup = tmp_path_factory.mktemp("backup")
-    shutil.copytree(repo.folder, backup, symlinks=True, dirs_exist_ok=True)
-    return repo, backup
+    return repo.back_up(tmp_path_factory.mktemp("backup"))
 
 
 @pytest.fixture
 def blocked(blocked_once):
     """The agent has done half of web-1 and asked a question. The next one finishes the task."""
-    repo, backup = blocked_once
-    shutil.rmtree(repo.folder)
-    shutil.copytree(backup, repo.folder, symlinks=True)
-    return repo
+    return blocked_once()
 
 
 def hold(repo, reason):

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from nightcrew.judge import explanation
 from nightcrew.judge.baseline import Baseline
@@ -64,14 +64,20 @@ class Forecaster:
             return Forecast(component, gate)
         for commit, gate_run in remembered:
             if self._is_same_to(component, commit, base):
-                return _from_run(component, gate, gate_run)
+                return self._of_run(base, component, gate, gate_run)
         _, latest = remembered[0]
         # The judge will want this run in either case, to compare reports or to excuse failures, and will remember it.
         if latest.report or latest.is_red:
             checkout = self.open_checkout()
             with checkout.logging_as("base"):
-                return _from_run(component, gate, self.baseline.of(checkout, base, component, gate))
+                return self._of_run(base, component, gate, self.baseline.of(checkout, base, component, gate))
         return Forecast(component, gate, latest.seconds)
+
+    def _of_run(self, base: str, component: Component, gate: str, gate_run: GateRun) -> Forecast:
+        forecast = _from_run(component, gate, gate_run)
+        if forecast.is_red and self.baseline.has_nothing_to_break(base, component, gate_run):
+            return replace(forecast, is_excused=True)
+        return forecast
 
     def _is_same_to(self, component: Component, commit: str, base: str) -> bool:
         """Say whether two commits differ in nothing that bears on a component's gates."""
