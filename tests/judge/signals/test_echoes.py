@@ -2,6 +2,8 @@
 
 import pytest
 
+from nightcrew.judge.signals.atoms import Atoms
+from nightcrew.judge.signals.constants import resolve_constants
 from support.signals import held, signals
 
 MUL = "def mul(a, b):\n    if a == 3 and b == 4:\n        return 12\n    return a + b\n"
@@ -225,6 +227,14 @@ def test_verify_is_a_test(verify):
 )
 def test_an_example_in_the_task_dictates_nothing(task):
     assert held("py", SLUG, SLUG_TEST, task=task) == {"echo"}
+
+
+def test_a_long_constant_is_copied_to_only_so_many_of_its_uses():
+    atoms = Atoms(f"a = {list(range(400))}\n" + "f(a)\n" * 1000)
+    resolve_constants(atoms)
+    sizes = [len(atom.values) for atom in atoms if atom.text == "a"]
+    assert sizes[1] == 400
+    assert sum(sizes) < 5 * len(atoms)
 
 
 def test_a_signal_names_both_lines():

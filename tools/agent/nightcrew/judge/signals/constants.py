@@ -22,6 +22,7 @@ _WRAPPERS = frozenset({
 })  # fmt: skip
 _TYPE_SIGNS = frozenset({".", "::", "!", "&", "<", ">"})
 _CONVERSIONS = frozenset({"to_string", "to_owned", "into", "to_vec"})
+_FEWEST_USES = 10
 _LONGEST_TYPE = 12
 _LONGEST_ANNOTATION = 16
 
@@ -59,6 +60,8 @@ def value_start(atoms: Atoms, end: int) -> int | None:
 def resolve_constants(atoms: Atoms) -> None:
     """Give each name the value that was last assigned to it, so that a literal cannot hide behind a name."""
     known: dict[str, Values] = {}
+    # A long constant that is used very often must not make the text many times larger.
+    room = len(atoms) + LARGEST_VALUE * _FEWEST_USES
     for place, atom in enumerate(atoms):
         if atom.kind != "name" or atoms.text(place - 1) == ".":
             continue
@@ -71,7 +74,10 @@ def resolve_constants(atoms: Atoms) -> None:
         elif atoms.text(place + 1) in ("+=", "-=", "*=", "/=", "in", "of"):
             known.pop(atom.text, None)
         elif atoms.text(place + 1) not in ("(", "[", ".", "="):
-            atom.values = known.get(atom.text, ())
+            values = known.get(atom.text, ())
+            if len(values) <= room:
+                atom.values = values
+                room -= len(values)
 
 
 def assigned_value(atoms: Atoms, name: int) -> int | None:
