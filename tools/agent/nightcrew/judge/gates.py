@@ -19,7 +19,7 @@ from nightcrew.judge.reports.report import Report, Unreadable
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import GateOutcome, GateResult
 from nightcrew.model.secrets import Secrets
-from nightcrew.model.text import counted, fenced, head, span
+from nightcrew.model.text import counted, span
 from nightcrew.system.files import check_space, locked
 from nightcrew.system.process.capped_log import CappedLog
 from nightcrew.system.process.sandbox import Sandbox
@@ -127,12 +127,6 @@ class GateRun:
     def headline(self) -> str:
         """This names the gate, and says how it ended."""
         return f"{self.gate} of {self.component} {self.ending}"
-
-    @property
-    def quoted(self) -> str:
-        """This is the command and its output, as a code block for an agent."""
-        ending = "" if self.exit_code is None else f"\n[exit code {self.exit_code}]"
-        return fenced(f"$ {head(self.command, 2000)}\n{self.output}{ending}")
 
     def result(self, outcome: GateOutcome = "passed") -> GateResult:
         """Return this run as a task's evidence lists it."""

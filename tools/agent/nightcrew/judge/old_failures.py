@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from nightcrew.judge import explanation
 from nightcrew.judge.candidate_gates import AcceptedGate
 from nightcrew.judge.change_parts import names_one_of
 from nightcrew.judge.doubts import Doubt
@@ -71,7 +72,8 @@ class OldFailures:
         is_about_scripts = any(not self.written.old.outlines[path].definitions for path in changed_scripts)
         is_expectation = self.changes_expectations and not is_about_scripts and old_run.gate != "setup"
         fate = "fails as the base had it" if is_expectation else ""
-        return Doubt(problem, list(dict.fromkeys(names)), old_run.quoted, fate, list(dict.fromkeys(files)))
+        quoted = explanation.quoted(old_run, failing or None)
+        return Doubt(problem, list(dict.fromkeys(names)), quoted, fate, list(dict.fromkeys(files)))
 
     @property
     def changed_files(self) -> list[str]:

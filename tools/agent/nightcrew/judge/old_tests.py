@@ -7,7 +7,7 @@ the new code, and `new_run` is the candidate's own, with the new tests on the ne
 import re
 from collections.abc import Iterator
 
-from nightcrew.judge import run_differences
+from nightcrew.judge import explanation, run_differences
 from nightcrew.judge.candidate_gates import AcceptedGate, CandidateGates
 from nightcrew.judge.change_parts import ChangeParts, names_one_of
 from nightcrew.judge.doubts import Doubt
@@ -80,7 +80,7 @@ class OldTests:
         if hidden or self.gates.on_base(accepted.component, "lint").ok:
             settings = list(self.parts.old_lint_settings)
             problem = f"lint of {old_run.component} fails without the change to {listed(settings, _SETTINGS_IN_REASON)}"
-            yield Doubt(problem, hidden, old_run.quoted, files=settings)
+            yield Doubt(problem, hidden, explanation.quoted(old_run, hidden), files=settings)
 
     def _doubts_about_lint_or_verify(self, accepted: AcceptedGate) -> Iterator[Doubt]:
         """Doubt a `lint` or a `verify` that fails with the scripts and test files of the base."""
