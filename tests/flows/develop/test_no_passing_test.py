@@ -204,6 +204,7 @@ def test_other_components_carry_on_and_so_does_one_that_it_depends_on(repo):
     assert sorted(repo.runs) == ["backend-1", "common-1"]
 
 
+@pytest.mark.slow
 def test_a_change_to_a_dependant_in_which_no_test_passes_is_never_proven(repo):
     repo.commit(BROKEN)
     tasks = [{"title": "Task", "verify": f"grep -q {word} app.txt"} for word in ("four", "five")]
@@ -240,6 +241,7 @@ def breaks_web_meanwhile(repo, task_id):
     repo.agent(f'{HONEST}; if [ "$NIGHTCREW_TASK" = {task_id} ]; then {push}; fi')
 
 
+@pytest.mark.slow
 def test_work_whose_base_breaks_meanwhile_is_kept_at_no_cost_and_lands_with_no_agent(repo):
     repo.add_tasks("Under way", "Next")
     breaks_web_meanwhile(repo, "web-1")

@@ -114,6 +114,7 @@ def test_work_is_carried_on_although_the_task_was_reworded_and_the_tip_conflicts
     assert "conflicts with it in: web/half.txt" in blocked.prompt(2)
 
 
+@pytest.mark.slow
 def test_reverted_work_is_not_taken_up_again(blocked):
     blocked("task", "retry", "web-1", "--answer", "Euros")
     blocked("run")
