@@ -32,7 +32,7 @@ def echoed(tmp_path_factory):
         base = repository.commit(None, old_files, "Base", "A <a@example.com>")
         work = Work(base, repository.commit(base, new_files, "Work", "A <a@example.com>"), Result())
         parts = ChangeParts(SimpleNamespace(repository=repository), Components([home]), work, task, home)
-        signals = find_signals(repository, parts, task, added_source(repository, parts))
+        signals = find_signals(repository, parts, task, "", added_source(repository, parts))
         return [signal.why.rpartition(" ")[2] for signal in signals if signal.holds]
 
     return find

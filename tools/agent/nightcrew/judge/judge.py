@@ -18,6 +18,7 @@ from nightcrew.judge.signals.find import Signal, find_signals
 from nightcrew.judge.source import added_source
 from nightcrew.judge.suite_trouble import suite_trouble
 from nightcrew.judge.verdict import Doubted, Parked, Passed, Rejected, Verdict
+from nightcrew.model import layout
 from nightcrew.model.component import Component, Components
 from nightcrew.model.evidence import Evidence, capped
 from nightcrew.model.fingerprint import affected_by
@@ -98,7 +99,6 @@ class Judge:
     def _weigh(self, passed: Passed, parts: ChangeParts, gates: CandidateGates, task: Task, home: Component) -> Verdict:
         """Take work that has passed its gates through the steps that ask how much that is worth."""
         work = passed.work
-        repository = self.store.repository
 
         # 4. The old tests pass on the new code.
         with self.checkout.logging_as("old-tests"):
@@ -106,8 +106,9 @@ class Judge:
         doubted = verdict_on_doubts(parts, doubts) if doubts else None
 
         # 5. The source is not written to the test.
-        source = added_source(repository, parts)
-        signals = find_signals(repository, parts, task, source)
+        source = added_source(self.store.repository, parts)
+        spec = self.store.read(self.store.last_known_tip(), layout.spec(home.name, task.id))
+        signals = find_signals(self.store.repository, parts, task, spec.decode("utf-8-sig", errors="replace"), source)
         if any(signal.holds for signal in signals):
             return _verdict_on_signals(work, signals, doubted)
         if doubted and not (self.leaves_tests_to_reviewer and doubted.changed_expectations):

@@ -7,7 +7,6 @@ from nightcrew.judge.signals.gathering import gather_tests
 from nightcrew.judge.signals.search import search
 from nightcrew.judge.signals.signal import Signal
 from nightcrew.judge.source import LARGEST_FILE, CodeFile, lexer_for
-from nightcrew.model import layout
 from nightcrew.model.task import Task
 from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import SUBMODULE
@@ -15,12 +14,14 @@ from nightcrew.system.git.trees import SUBMODULE
 __all__ = ["Signal", "find_signals"]
 
 
-def find_signals(repository: Repository, parts: ChangeParts, task: Task, source: list[CodeFile]) -> list[Signal]:
+def find_signals(
+    repository: Repository, parts: ChangeParts, task: Task, spec: str, source: list[CodeFile]
+) -> list[Signal]:
     """Return the signals in `source`, which is what the change adds. Those that hold the work come first."""
     if not source:
         return []
     find_tests = partial(gather_tests, repository, parts, task.verify)
-    return search(source, _old_source(repository, parts), find_tests, _task_text(repository, parts, task))
+    return search(source, _old_source(repository, parts), find_tests, _task_text(task, spec))
 
 
 def _old_source(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
@@ -34,9 +35,7 @@ def _old_source(repository: Repository, parts: ChangeParts) -> list[CodeFile]:
     return [file for file in files if file]
 
 
-def _task_text(repository: Repository, parts: ChangeParts, task: Task) -> str:
+def _task_text(task: Task, spec: str) -> str:
     """Return what the task asks for. Its `verify` is a test, and dictates nothing."""
-    name = f"{parts.work.base}:{layout.spec(parts.home.name, task.id)}"
-    spec = repository.read([name]).get(name, b"").decode("utf-8-sig", errors="replace")
     # An empty heading after each part ends a section of examples that the part may end with.
     return "\n#\n".join([task.title, task.description, *task.acceptance_criteria, spec])
