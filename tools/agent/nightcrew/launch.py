@@ -28,6 +28,7 @@ MODULES = (
     "psutil",
     "pydantic",
     "pydantic_settings",
+    "pygments",
     "questionary",
     "rich",
     "structlog",

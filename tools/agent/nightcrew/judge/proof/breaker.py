@@ -7,7 +7,7 @@ from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.proof import failures
 from nightcrew.judge.proof.breaks import Break
 from nightcrew.judge.proof.checks import ProvingCheck
-from nightcrew.judge.proof.written_tests import WrittenTests
+from nightcrew.judge.proof.new_test_code import NewTestCode
 from nightcrew.judge.reports.report import Case
 from nightcrew.model.evidence import BreakOutcome
 from nightcrew.store.store import Store
@@ -40,7 +40,7 @@ class Breaker:
     store: Store
     checkout: JudgeCheckout
     candidate: str
-    written: WrittenTests
+    written: NewTestCode
 
     def try_until_noticed(self, breaks: list[Break], checks: list[ProvingCheck]) -> list[Trial]:
         """Try the breaks in turn, and stop at the first that a check notices."""

@@ -8,7 +8,7 @@ from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.proof import failures
 from nightcrew.judge.proof.added_tests import more_frequent_names
-from nightcrew.judge.proof.written_tests import WrittenTests
+from nightcrew.judge.proof.new_test_code import NewTestCode
 from nightcrew.judge.reports.report import Report
 
 
@@ -42,7 +42,7 @@ class OldCode:
     checkout: JudgeCheckout
     parts: ChangeParts
     gates: CandidateGates
-    written: WrittenTests
+    written: NewTestCode
 
     def proving_checks(self) -> list[ProvingCheck]:
         """Return the checks that need the change, with `verify` first."""

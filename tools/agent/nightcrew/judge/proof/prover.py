@@ -8,10 +8,10 @@ from nightcrew.judge.judge_checkout import JudgeCheckout
 from nightcrew.judge.proof.breaker import Breaker, Trial
 from nightcrew.judge.proof.checks import OldCode, ProvingCheck
 from nightcrew.judge.proof.choosing import choose_breaks
+from nightcrew.judge.proof.new_test_code import NewTestCode
 from nightcrew.judge.proof.outline import WORD
 from nightcrew.judge.proof.stubs import is_stub
 from nightcrew.judge.proof.suppressions import only_suppresses
-from nightcrew.judge.proof.written_tests import WrittenTests
 from nightcrew.judge.source import CodeFile, added_test_code
 from nightcrew.model.component import Component
 from nightcrew.model.evidence import BreakResult
@@ -46,7 +46,7 @@ class Prover:
 
     def prove(self, task: Task, home: Component) -> Proof:
         """Return the proof of a task, whose component is `home`."""
-        written = WrittenTests(added_test_code(self.store.repository, self.parts), task.verify)
+        written = NewTestCode(added_test_code(self.store.repository, self.parts), task.verify)
         checks = OldCode(self.checkout, self.parts, self.gates, written).proving_checks()
         mended = [gate for gate in home.gates if self.gates.on_base(home, gate).is_red] if task.repair else []
         if not checks and not mended:
@@ -65,7 +65,7 @@ class Prover:
         names = [f"{gate} of {home.name}" for gate in mended]
         return Proof(f"The repair's goal is reached: {listed(names)} failed on the old code, and passes now.", names)
 
-    def _by_breaks(self, checks: list[ProvingCheck], written: WrittenTests) -> Proof:
+    def _by_breaks(self, checks: list[ProvingCheck], written: NewTestCode) -> Proof:
         test_names = " ".join(test for check in checks for test in check.tests).lower()
         named = written.words | {part for word in WORD.findall(test_names) for part in (word, *word.split("_"))}
         breaker = Breaker(self.store, self.checkout, self.parts.work.commit, written)

@@ -21,7 +21,7 @@ _ASSERTS = re.compile(
 
 
 @dataclass(frozen=True)
-class WrittenTests:
+class NewTestCode:
     """These are the test files in which a change added lines, and the task's `verify`."""
 
     files: list[CodeFile]
