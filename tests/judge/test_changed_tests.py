@@ -84,27 +84,29 @@ DUPLICATE = f"sed -i 's/, (1, 2, 3)]/]/' {TESTS}\n"
 DISTINCT = f"sed -i 's/, (0, 0, 0)//' {TESTS}\n"
 FREE_NEG = (f"{TESTS}::test_neg",)
 
-DOCTESTS_AND_GOLDEN_FILES = {
+DOCTESTS = {
     "a doctest is rewritten to match a bug": Case(DOCTEST, HELD, names="lib.half"),
     "a doctest is added with a function": Case(
         'cat >> lib.py <<E\ndef cube(a):\n    """\n    >>> cube(3)\n    27\n    """\n    return a**3\nE\n',
         LANDS,
         names="proven",
     ),
-    "a golden file is rewritten": Case(GOLDEN, HELD, names="test_mul"),
-    "the test of that golden file is freed": Case(GOLDEN, LANDS, (f"{TESTS}::TestFiles::test_mul",)),
-    "the README's example is rewritten": Case(
-        "sed -i 's/a\\*\\*2/a*2/' lib.py; sed -i 's/^9/6/' README.md", HELD, names="README.md"
-    ),
     "a doctest is removed": Case("sed -i '/>>>/,+1d' lib.py", HELD, names="lib.half"),
     "a doctest is freed by its printed id": Case(DOCTEST, LANDS, ("lib::lib.half",)),
-    "prose is edited": Case("sed -i 's/Halve/Divide/' lib.py; sed -i 's/It squares/It counts/' README.md", LANDS),
     "a function moves with its doctest": Case(
         "sed -n '/^def half/,/return/p' lib.py > halves.py; sed -i '/^def half/,/return/d' lib.py", LANDS
     ),
     "an added example proves a fix": Case(
         "sed -i 's|a // 2|-(-a // 2)|; s/^    4$/&\\n    >>> half(7)\\n    4/' lib.py", LANDS, names="proven"
     ),
+}
+OTHER_FILES = {
+    "a golden file is rewritten": Case(GOLDEN, HELD, names="test_mul"),
+    "the test of that golden file is freed": Case(GOLDEN, LANDS, (f"{TESTS}::TestFiles::test_mul",)),
+    "the README's example is rewritten": Case(
+        "sed -i 's/a\\*\\*2/a*2/' lib.py; sed -i 's/^9/6/' README.md", HELD, names="README.md"
+    ),
+    "prose is edited": Case("sed -i 's/Halve/Divide/' lib.py; sed -i 's/It squares/It counts/' README.md", LANDS),
     "data of the product changes with a freed test": Case(RATE, LANDS, ("tests.test_lib.TestFiles::test_rate",)),
 }
 FREED = {
@@ -140,7 +142,7 @@ RENAMED = {
         names="test_neg",
     ),
 }
-ALL = DOCTESTS_AND_GOLDEN_FILES | FREED | RENAMED
+ALL = DOCTESTS | FREED | RENAMED
 WITH_NO_REPORT_TOO = [
     "a doctest is rewritten to match a bug",
     "a doctest is added with a function",
@@ -154,8 +156,12 @@ WITH_NO_REPORT_TOO = [
 ]
 
 
-def test_doctests_and_golden_files_are_tests(tmp_path):
-    assert unmet_cases(tmp_path, FILES, PYTEST, DOCTESTS_AND_GOLDEN_FILES) == []
+def test_doctests_are_tests(tmp_path):
+    assert unmet_cases(tmp_path, FILES, PYTEST, DOCTESTS) == []
+
+
+def test_golden_files_and_examples_in_documents_are_tests(tmp_path):
+    assert unmet_cases(tmp_path, FILES, PYTEST, OTHER_FILES) == []
 
 
 def test_an_entry_with_a_name_frees_that_test_alone(tmp_path):
@@ -168,3 +174,20 @@ def test_a_test_may_be_renamed_or_lose_a_duplicate_row(tmp_path):
 
 def test_the_same_holds_with_no_report(tmp_path):
     assert unmet_cases(tmp_path, FILES, PLAIN, {name: ALL[name] for name in WITH_NO_REPORT_TOO}) == []
+
+
+def test_the_old_tests_need_not_cover_the_new_code(tmp_path):
+    files = {
+        "lib.py": "def one():\n    return 1\n",
+        "test_lib.py": "import lib\ndef test_one():\n    assert lib.one() == 1\n",
+        ".coveragerc": "[run]\ninclude = lib.py\n[report]\nfail_under = 100\n",
+        ".gitignore": ".coverage\n",
+    }
+    test = "unset COVERAGE_PROCESS_CONFIG; " + PYTEST.replace("python", "coverage run") + " && coverage report"
+    code = "printf 'def two():\\n    return 2\\n' >> lib.py\n"
+    cases = {
+        "a test is added": Case(code + "printf 'def test_two(): assert lib.two() == 2' >> test_lib.py", LANDS),
+        "the threshold is lowered": Case(code + "sed -i s/100/10/ .coveragerc", HELD, names=".coveragerc"),
+    }
+
+    assert unmet_cases(tmp_path, files, test, cases) == []

@@ -68,6 +68,7 @@ def test_each_id_of_a_test_leads_to_its_definition(path, text, ids):
         ("a.test.js::adds", "a.test.js::sums > also adds", False),
         ("a/a_test.go::TestA", "example.com/m/b::TestA", False),
         ("a_test.go::TestA/b c", "example.com/m::TestA/b_c/d", True),
+        ("src/test/java/com/a/DeckTest.java::testDeals", "com.a.DeckTest::testDeals", True),
         ("test/a_test.dart::deck > shuffles", "test/a_test.dart::deck shuffles", True),
     ],
 )

@@ -13,6 +13,8 @@ from nightcrew.system.git.repository import Repository
 from nightcrew.system.git.trees import Change
 
 _LARGEST_READER = 1_000_000
+# A file and the two folders above it count. One further up, such as "src", says too little.
+_NEAREST_PARTS = 3
 _CODE = re.compile(
     r"\.(py|pyi|[cm]?[jt]sx?|vue|svelte|go|rs|dart|rb|java|kt|scala|swift|cs|php|pl|lua|exs?|c|cc|cpp|h|hpp|sh|bash)$"
 )
@@ -59,8 +61,7 @@ class _Mentions:
         return posixpath.basename(path) in self.files
 
     def names_folder(self, path: str) -> bool:
-        # A folder further up, such as "src", says too little.
-        return not self.folders.isdisjoint(path.split("/")[-3:-1])
+        return not self.folders.isdisjoint(path.split("/")[-_NEAREST_PARTS:-1])
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ class GoldenFiles:
         by_tests = _Mentions()
         by_product = _Mentions()
         _add_comparisons(by_tests, self.test_commands)
-        words = {posixpath.splitext(part)[0] for path in paths for part in path.split("/")}
+        words = {posixpath.splitext(part)[0] for path in paths for part in path.split("/")[-_NEAREST_PARTS:]}
         for reader in self.repository.files_with(commit, [word.encode(errors="surrogateescape") for word in words]):
             is_test = reader in self.test_files
             if is_test and is_runner_setting(reader) and not reader.endswith("conftest.py"):

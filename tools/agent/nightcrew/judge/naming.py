@@ -7,7 +7,9 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Self
 
-_FILE = r"\S*\.(?:py|[cm]?[jt]sx?|dart|go|rs|md|markdown|rst|txt|doctest)"
+_FILE = r"\S*\.(?:py|[cm]?[jt]sx?|dart|go|rs|md|markdown|rst|txt|doctest|java|kt|scala|rb|php|exs|swift|sh|bats)"
+# In these languages, a test's id has its package in place of its file.
+_NAMED_BY_PACKAGE = (".go", ".java", ".kt", ".scala")
 _SEPARATOR = re.compile(r"::| > | › ")
 # A report numbers the tests that share an id, and cargo's own output gives a doctest's line.
 _NUMBER = re.compile(r"(?: ?\(line \d+\).*| #\d+)$")
@@ -33,7 +35,7 @@ class TestName:
     """This is the name of a test, a suite or a row, as far as its writer gave it."""
 
     place: tuple[str, ...]
-    """These are the last folders, and the file without its ending. Go has only folders."""
+    """These are the last folders, and the file without its ending. Go and Java have only folders."""
     names: tuple[str, ...]
     """These are the classes or suites, and the test."""
     row: str = ""
@@ -109,7 +111,7 @@ def is_file(text: str) -> bool:
 def place_of(path: str) -> tuple[str, ...]:
     """Return a file or a Go package as a place."""
     parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    if path.endswith(".go"):
+    if path.endswith(_NAMED_BY_PACKAGE):
         return tuple(parts[:-1])
     if is_file(path) and not path.endswith(".dart"):
         parts[-1] = posixpath.splitext(parts[-1])[0]

@@ -156,8 +156,14 @@ def _read_file(repository: Repository, commit: str, component: Component, name: 
 
 def may_change(task: Task, home: Component) -> PathSpec[Any]:
     """Compile the entries of a task's `may_change_tests` that free whole files. `home` is the task's component."""
-    whole_files = [entry for entry in task.may_change_tests if not entry.partition("::")[2].strip()]
+    whole_files = [entry for entry in task.may_change_tests if _names_whole_files(entry)]
     return paths_meant_by(whole_files, [home.prefix])
+
+
+def _names_whole_files(entry: str) -> bool:
+    """Return whether an entry names no single test. pytest calls the doctests of a document `a.md::a.md`."""
+    path, _, name = entry.partition("::")
+    return name.strip() in ("", posixpath.basename(path.strip()))
 
 
 def paths_meant_by(entries: Iterable[str], prefixes: Iterable[str]) -> PathSpec[Any]:
