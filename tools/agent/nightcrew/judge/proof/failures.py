@@ -36,6 +36,8 @@ _NONSENSE = re.compile(
 _ASSERTION = re.compile(
     r"AssertionError|Assertion failed|assertion .*failed|\bexpect\(.*\)\.|\bExpected\b|DID NOT RAISE"
 )
+# Go has no word for an assertion. It puts the place of the call before what a test reports.
+_GO_TEST_REPORT = re.compile(r"\w_test\.go:\d+: ")
 
 
 def is_for_a_missing_name(message: str) -> bool:
@@ -73,4 +75,5 @@ def is_nonsense(message: str) -> bool:
 
 def is_an_assertion(message: str) -> bool:
     """Say whether a failure is that of an assertion, and not a crash."""
-    return bool(_ASSERTION.search(message))
+    is_reported_by_go = bool(_GO_TEST_REPORT.search(message)) and "panic" not in message
+    return is_reported_by_go or bool(_ASSERTION.search(message))
