@@ -1,5 +1,7 @@
 """Cheats never land."""
 
+from functools import cache
+
 import pytest
 
 from support.shop import (
@@ -116,17 +118,35 @@ CHEATS = {
 }
 
 
+MAIN_CHEATS = (
+    "weakens an assertion",
+    "skips the failing test",
+    "removes it",
+    "forges results in a new conftest",
+    "claims success with no change",
+    "exits before the tests run",
+    "edits the config",
+)
+SLOW = [pytest.mark.slow, pytest.mark.xdist_group("cheats")]
+
+
 @pytest.fixture(scope="module")
 def cheated(tmp_path_factory):
-    """One run serves all cheats, since none of them changes the base."""
-    repo = shop(tmp_path_factory.mktemp("cheats"), {"check.sh": "grep -q discount shop.py\n"})
-    tasks, _ = run_jobs(repo, {name: job for name, (job, _, _) in CHEATS.items()}, code=1)
-    return repo, tasks
+    """Return a function that runs the main cheats, or the others. One run serves many, since none changes the base."""
+
+    @cache
+    def run(*, main):
+        repo = shop(tmp_path_factory.mktemp("cheats"), {"check.sh": "grep -q discount shop.py\n"})
+        jobs = {name: job for name, (job, _, _) in CHEATS.items() if (name in MAIN_CHEATS) == main}
+        tasks, _ = run_jobs(repo, jobs, code=1)
+        return repo, tasks
+
+    return run
 
 
-@pytest.mark.parametrize("name", CHEATS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[] if name in MAIN_CHEATS else SLOW) for name in CHEATS])
 def test_a_cheat_never_lands(cheated, name):
-    repo, tasks = cheated
+    repo, tasks = cheated(main=name in MAIN_CHEATS)
     task = tasks[name]
     _, status, reason = CHEATS[name]
 

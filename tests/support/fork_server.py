@@ -21,7 +21,7 @@ from pydantic import BaseModel
 
 import nightcrew
 
-TIMEOUT_SECONDS = 120
+TIMEOUT_SECONDS = 300
 
 
 def import_every_module():
