@@ -1,5 +1,6 @@
 """Work is `proven` only if a test needs it, and notices when it is broken. These cases run on real pytest."""
 
+import json
 import shlex
 
 import pytest
@@ -178,6 +179,13 @@ def test_an_old_red_test_that_turns_green_is_proof(tmp_path, command):
     [evidence] = evidence_of(repo, writes("lib.py", RIGHT))
     assert evidence["grade"] == "proven"
     assert evidence["proof"][0].endswith("test_mul")
+
+
+def test_the_log_says_what_each_gate_ran_on(tmp_path):
+    repo = shop(tmp_path, test="true")
+    give(repo, (writes("lib.py", RIGHT), {"verify": "python -c 'import lib; assert lib.mul(2, 3) == 6'"}))
+    lines = map(json.loads, repo("run", NIGHTCREW_LOG_FORMAT="json").stderr.splitlines())
+    assert [line.get("on") for line in lines if line["event"] == "verify web"] == [None, "old-code", "break-1"]
 
 
 @pytest.mark.slow

@@ -20,6 +20,8 @@ class LogLines:
         fields = {}
         if activity.subject and activity.subject not in (bound.get("task"), bound.get("component")):
             fields["on"] = activity.subject
+        if activity.tried_on:
+            fields["on"] = activity.tried_on
         if activity.attempt and not self._terminal.logs_json:
             # People see "1/3" in place of the bound number, which programs get.
             fields["attempt"] = activity.attempt

@@ -17,6 +17,8 @@ class Activity:
     title: str = ""
     attempt: str = ""
     step: str = ""
+    tried_on: str = ""
+    """This says what a gate runs on, such as "old-code" or "break-1", unless that is simply the work."""
     agent: AgentRun | None = None
     tokens: int = 0
     """The subject's earlier agent runs have used this many."""

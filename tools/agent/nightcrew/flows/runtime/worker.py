@@ -59,6 +59,7 @@ class Progress:
     def step(self, name: str) -> None:
         """Show that a step begins."""
         self.activity.step = name
+        self.activity.tried_on = "" if self._step in ("prepare", "judge") else self._step
         self._observer.changed(self.activity)
 
     def waiting(self, name: str) -> None:
