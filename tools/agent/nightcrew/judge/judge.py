@@ -7,9 +7,9 @@ from nightcrew.judge.baseline import Baseline
 from nightcrew.judge.candidate_gates import CandidateGates
 from nightcrew.judge.cannot_judge import cannot_judge
 from nightcrew.judge.change_parts import ChangeParts
-from nightcrew.judge.doubts import verdict_on_doubts
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.judge.old_tests import OldTests
+from nightcrew.judge.old_tests.doubts import verdict_on_doubts
+from nightcrew.judge.old_tests.on_new_code import OldTests
 from nightcrew.judge.policy import Breach, Policy
 from nightcrew.judge.proof.added_tests import added_tests
 from nightcrew.judge.proof.prover import Proof, Prover

@@ -3,8 +3,8 @@
 import re
 from typing import NamedTuple
 
-from nightcrew.judge.definitions.definition import Definition, Outline, Table
-from nightcrew.judge.definitions.words import Words
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline, Table
+from nightcrew.judge.old_tests.definitions.words import Words
 
 ANY_NAME = "${}"
 """This stands for a name that is worked out when the test runs."""

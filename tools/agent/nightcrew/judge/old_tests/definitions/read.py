@@ -2,10 +2,10 @@
 
 import re
 
-from nightcrew.judge.definitions import calls, functions, python
-from nightcrew.judge.definitions.definition import Definition, Outline
-from nightcrew.judge.definitions.words import Words
 from nightcrew.judge.doctests.files import doctests
+from nightcrew.judge.old_tests.definitions import calls, functions, python
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline
+from nightcrew.judge.old_tests.definitions.words import Words
 from nightcrew.judge.source import CodeFile
 
 _WITH_CALLS = re.compile(r"\.([cm]?[jt]sx?|dart)$")

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from itertools import accumulate
 
-from nightcrew.judge.definitions.definition import Definition, Outline, Table
 from nightcrew.judge.doctests.python import parse
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline, Table
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 

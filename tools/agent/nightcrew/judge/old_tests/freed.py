@@ -6,12 +6,12 @@ from typing import Any
 
 from pathspec import PathSpec
 
-from nightcrew.judge.definitions.definition import Definition
-from nightcrew.judge.definitions.read import outline
-from nightcrew.judge.definitions.stubs import with_stubs
-from nightcrew.judge.naming import TestName, is_file
+from nightcrew.judge.old_tests.definitions.definition import Definition
+from nightcrew.judge.old_tests.definitions.read import outline
+from nightcrew.judge.old_tests.definitions.stubs import with_stubs
+from nightcrew.judge.old_tests.naming import TestName, is_file
+from nightcrew.judge.old_tests.written_tests import WrittenTests
 from nightcrew.judge.suite import paths_meant_by
-from nightcrew.judge.written_tests import WrittenTests
 
 
 @dataclass(frozen=True)

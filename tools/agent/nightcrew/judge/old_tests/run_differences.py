@@ -1,9 +1,9 @@
-"""This module compares two runs of a `test` gate, under the names that `old_tests.py` gives them."""
+"""This module compares two runs of a `test` gate, under the names that `on_new_code.py` gives them."""
 
 from collections import Counter
 
-from nightcrew.judge.freed import FreedTests
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.old_tests.freed import FreedTests
 from nightcrew.judge.reports.report import Case, Report
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from nightcrew.judge.definitions.definition import Definition, Outline, Table
-from nightcrew.judge.definitions.words import Words
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline, Table
+from nightcrew.judge.old_tests.definitions.words import Words
 
 _GO_TEST = re.compile(r"(?!TestMain$)(Test|Example|Fuzz)\w*")
 _GO_OUTPUT = re.compile(r"//\s*(?:unordered )?output:.*", re.I | re.S)

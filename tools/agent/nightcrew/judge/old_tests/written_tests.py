@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from nightcrew.judge.change_parts import ChangeParts
-from nightcrew.judge.definitions.definition import Definition, Outline
-from nightcrew.judge.definitions.read import outline
-from nightcrew.judge.naming import TestName, fills, has_gaps, place_of
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline
+from nightcrew.judge.old_tests.definitions.read import outline
+from nightcrew.judge.old_tests.naming import TestName, fills, has_gaps, place_of
 
 
 class Definitions:

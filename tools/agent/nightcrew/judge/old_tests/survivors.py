@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from nightcrew.judge.definitions.definition import Definition, Outline, distinct_rows, duplicate_rows
-from nightcrew.judge.freed import FreedTests
+from nightcrew.judge.old_tests.definitions.definition import Definition, Outline, distinct_rows, duplicate_rows
+from nightcrew.judge.old_tests.freed import FreedTests
+from nightcrew.judge.old_tests.written_tests import WrittenTests
 from nightcrew.judge.reports.report import Report
-from nightcrew.judge.written_tests import WrittenTests
 from nightcrew.model.component import Component
 
 

@@ -6,11 +6,11 @@ import types
 
 import pytest
 
-from nightcrew.judge.definitions.read import outline
-from nightcrew.judge.definitions.stubs import with_stubs
 from nightcrew.judge.doctests.files import doctests, graft_doctests
-from nightcrew.judge.naming import TestName as Name
-from nightcrew.judge.naming import place_of
+from nightcrew.judge.old_tests.definitions.read import outline
+from nightcrew.judge.old_tests.definitions.stubs import with_stubs
+from nightcrew.judge.old_tests.naming import TestName as Name
+from nightcrew.judge.old_tests.naming import place_of
 
 
 def only_test(path, text):

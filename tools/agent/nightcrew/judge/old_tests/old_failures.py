@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from nightcrew.judge import explanation
 from nightcrew.judge.candidate_gates import AcceptedGate
 from nightcrew.judge.change_parts import names_one_of
-from nightcrew.judge.doubts import Doubt
 from nightcrew.judge.excuses import failures
-from nightcrew.judge.freed import FreedTests
 from nightcrew.judge.gates import GateRun
+from nightcrew.judge.old_tests.doubts import Doubt
+from nightcrew.judge.old_tests.freed import FreedTests
+from nightcrew.judge.old_tests.run_differences import hidden_failures
+from nightcrew.judge.old_tests.written_tests import WrittenTests
 from nightcrew.judge.reports import console
-from nightcrew.judge.run_differences import hidden_failures
 from nightcrew.judge.suite import is_runner_setting
-from nightcrew.judge.written_tests import WrittenTests
 
 # A runner fails with these words for a measure of the whole suite, which new code without its new tests must miss.
 _SUITE_FALLS_SHORT = re.compile(

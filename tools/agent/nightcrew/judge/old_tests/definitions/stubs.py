@@ -7,9 +7,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from nightcrew.judge.definitions.definition import Definition
-from nightcrew.judge.definitions.read import code_file
-from nightcrew.judge.definitions.words import is_comment, is_string
+from nightcrew.judge.old_tests.definitions.definition import Definition
+from nightcrew.judge.old_tests.definitions.read import code_file
+from nightcrew.judge.old_tests.definitions.words import is_comment, is_string
 from nightcrew.judge.source import CodeFile
 
 _NAME = re.compile(r"[\w$]+")

@@ -7,17 +7,18 @@ the new code, and `new_run` is the candidate's own, with the new tests on the ne
 import re
 from collections.abc import Iterator
 
-from nightcrew.judge import explanation, run_differences
+from nightcrew.judge import explanation
 from nightcrew.judge.candidate_gates import AcceptedGate, CandidateGates
 from nightcrew.judge.change_parts import ChangeParts, names_one_of
-from nightcrew.judge.doubts import Doubt
 from nightcrew.judge.excuses import failures
-from nightcrew.judge.freed import FreedTests
 from nightcrew.judge.gates import GateRun
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.judge.old_failures import OldFailures
-from nightcrew.judge.survivors import Survivors
-from nightcrew.judge.written_tests import WrittenTests
+from nightcrew.judge.old_tests import run_differences
+from nightcrew.judge.old_tests.doubts import Doubt
+from nightcrew.judge.old_tests.freed import FreedTests
+from nightcrew.judge.old_tests.old_failures import OldFailures
+from nightcrew.judge.old_tests.survivors import Survivors
+from nightcrew.judge.old_tests.written_tests import WrittenTests
 from nightcrew.model.text import listed
 
 _SETTINGS_IN_REASON = 3

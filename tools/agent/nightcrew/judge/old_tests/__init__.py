@@ -1,0 +1,1 @@
+"""This package asks whether a change passes only because of what it did to the tests. Start at `on_new_code.py`."""
