@@ -57,6 +57,8 @@ class Repo:
             "HOME": str(folder / "home"),
             "LANG": "C.UTF-8",
             "GIT_CONFIG_NOSYSTEM": "1",
+            # Else Go would compile its standard library anew for each home folder.
+            "GOCACHE": str(ROOT / ".e2e/go-cache"),
         }
         # While coverage is measured, this variable makes each new Python process measure itself too.
         if "COVERAGE_PROCESS_CONFIG" in os.environ:

@@ -7,7 +7,7 @@ import pytest
 
 from nightcrew.model.chain import PLANNING
 from support.node_monorepo import node_monorepo, package, read_config, read_job, read_workflow
-from support.repo import CONFIG
+from support.repo import CONFIG, ROOT
 from support.screen import on_terminal
 
 PROMPT = "ai_docs/agent/prompts/planning_prompt.md"
@@ -110,6 +110,13 @@ def test_the_vendored_copy_is_committed_whole_whatever_git_ignores(vendored):
 def test_no_vendored_file_looks_like_a_test_to_the_user_s_pytest(vendored):
     _, written = vendored
     assert not [path for path in written if re.search(r"/(test_.*|.*_test|conftest)\.py$", path)]
+
+
+def test_the_vendored_copy_has_every_file_of_the_package(vendored):
+    repo, _ = vendored
+    package = (ROOT / "tools/agent/nightcrew").rglob("[!.]*")
+    paths = {str(path.relative_to(ROOT)) for path in package if path.is_file() and path.suffix != ".pyc"}
+    assert paths - repo.files() == set()
 
 
 def test_the_vendored_copy_runs_in_a_clone_and_leaves_it_clean(vendored):
