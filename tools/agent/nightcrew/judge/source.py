@@ -23,6 +23,8 @@ _NOT_CODE = frozenset({
     "asc", "bibtex", "configs", "css", "data", "diff", "email", "graphql", "graphviz", "html", "json5", "make",
     "markup", "mime", "modula2", "rdf", "special", "templates", "textfmts",
 })  # fmt: skip
+# Pygments takes long over its first answer, so it is not asked about the most common of those.
+_PROSE_AND_DATA = ("", ".json", ".md", ".txt")
 # Pygments does not know these endings, or takes them for another language.
 _LEXER_BY_ENDING = {
     ".cts": "typescript",
@@ -98,6 +100,8 @@ def lexer_for(path: str) -> type[Lexer] | None:
 
 @cache
 def _lexer_for_ending(ending: str) -> type[Lexer] | None:
+    if ending in _PROSE_AND_DATA:
+        return None
     if ending in _LEXER_BY_ENDING:
         return find_lexer_class_by_name(_LEXER_BY_ENDING[ending])
     lexer = find_lexer_class_for_filename(f"file{ending}")
