@@ -189,6 +189,17 @@ def test_the_log_says_what_each_gate_ran_on(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("command", "outcome"), [("LINT && TEST", "did_not_run"), ("TEST && LINT", "unnoticed")])
+def test_a_linter_in_the_test_command_notices_no_break(tmp_path, command, outcome):
+    command = command.replace("LINT", "! grep 'a - b' lib.py").replace("TEST", PLAIN)
+    repo = shop(tmp_path, {"lib.py": ""}, test=command)
+    script, _ = job(WRONG, "assert LIB.mul")
+    [evidence] = evidence_of(repo, script.replace("LIB", "lib"))
+    assert evidence["breaks"][0]["outcome"] == outcome
+    assert evidence["grade"] == "checked"
+
+
+@pytest.mark.slow
 def test_a_row_in_the_middle_of_a_table_is_proof(tmp_path):
     test = "import pytest, lib\n@pytest.mark.parametrize('row', [(2, 2, 4), (0, 0, 0)])\n"
     test += "def test_mul(row):\n    assert lib.mul(*row[:2]) == row[2]\n"

@@ -110,6 +110,10 @@ class Breaker:
         if gate_run.cannot_run or not self._shows_a_check(gate_run.output, tried, check):
             return Trial(tried, "did_not_run")
         failing = gate_run.failing_tests
+        sound_passes = check.accepted.gate_run.passes
+        if not failing and sound_passes and gate_run.passes in (None, sound_passes):
+            # No test failed, so it was a linter or a coverage threshold in the same command.
+            return Trial(tried, "unnoticed" if gate_run.passes else "did_not_run")
         noticing = [test for test in failing if self._is_proving(test, check)]
         return Trial(tried, "noticed", check, noticing) if noticing or not failing else Trial(tried, "unnoticed")
 
