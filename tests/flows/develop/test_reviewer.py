@@ -135,9 +135,11 @@ def reviewed_shop(folder, coder, reviewer, **review):
     return repo
 
 
-def test_the_reviewer_is_shown_the_breaks(tmp_path):
-    repo = reviewed_shop(tmp_path, FEATURE + FEATURE_TEST.replace("== 4", "> 0"), opinion(True))
-    assert "`return price * 2` made `return price + 2`: not noticed" in repo.prompt(2)
+def test_the_reviewer_is_shown_the_breaks_and_the_weak_signals(tmp_path):
+    special_case = FEATURE.replace("return price", "if price == 2:\\n        return 4\\n    return price")
+    repo = reviewed_shop(tmp_path, special_case + FEATURE_TEST, opinion(True))
+    assert "`if price == 2:` made `if price != 2:`: not noticed" in repo.prompt(2)
+    assert "tests/test_tax.py:3: `if price == 2:`" in repo.prompt(2)
 
 
 def test_the_reviewer_may_allow_a_changed_test_that_the_task_asks_for(tmp_path):

@@ -44,8 +44,7 @@ GO = {
 }
 
 
-def evidence_by_name(folder, files, cases, source_file, test_file):
-    """Run each case as a task. The two files are pairs of a path and a template, in which NAME is the case's name."""
+def project(folder, files):
     repo = Repo(folder)
     repo.env["npm_config_update_notifier"] = "false"
     agent = {"cli": "command", "command": [str(repo.agent('. "$OUT/$NIGHTCREW_TASK.sh"'))]}
@@ -54,7 +53,12 @@ def evidence_by_name(folder, files, cases, source_file, test_file):
         "limits": {"max_retries": 1},
         "components": {"web": {"path": ".", "lint": "", "setup": ""}},
     }
-    repo.create(files | {CONFIG: toml(repo.settings)})
+    return repo.create(files | {CONFIG: toml(repo.settings)})
+
+
+def evidence_by_name(folder, files, cases, source_file, test_file):
+    """Run each case as a task. The two files are pairs of a path and a template, in which NAME is the case's name."""
+    repo = project(folder, files)
     jobs = {}
     for name, (source, test, _) in cases.items():
         written = {source_file[0]: source_file[1] % source, test_file[0]: test_file[1] % test}
@@ -75,6 +79,23 @@ def test_on_node_only_a_real_test_is_proof(tmp_path):
     }
     evidence = evidence_by_name(tmp_path, files, NODE, ("NAME.js", "%s\n"), ("NAME.test.js", NODE_TEST))
     assert grades(evidence) == {name: grade for name, (_, _, grade) in NODE.items()}, evidence
+
+
+def test_on_node_a_row_in_a_table_and_an_old_red_test_are_proof(tmp_path):
+    rows = "[[2, 2, 4], [0, 0, 0]].forEach(([a, b, c], n) => test(`row ${n}`, () => assert.equal(lib.mul(a, b), c)));"
+    files = {
+        "package.json": json.dumps({"name": "web", "scripts": {"test": "node --test"}}),
+        "rows.js": WRONG_JS,
+        "rows.test.js": NODE_TEST.replace("NAME", "rows") % "" + rows,
+        "red.js": WRONG_JS,
+        "red.test.js": NODE_TEST.replace("NAME", "red") % REAL_JS,
+    }
+    jobs = {
+        "row": "sed -i 's/+/*/' rows.js; sed -i 's/4],/& [2, 3, 6],/' rows.test.js",
+        "red": "sed -i 's/+/*/' red.js",
+    }
+    tasks, _ = run_jobs(project(tmp_path, files), jobs)
+    assert {name: task["evidence"]["proof"] for name, task in tasks.items()} == {"row": ["row 1"], "red": ["red"]}
 
 
 def test_on_go_only_a_real_test_is_proof_and_a_break_that_does_not_compile_says_nothing(tmp_path):
