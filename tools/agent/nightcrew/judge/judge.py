@@ -107,8 +107,8 @@ class Judge:
 
         # 5. The source is not written to the test.
         source = added_source(self.store.repository, parts)
-        spec = self.store.read(self.store.last_known_tip(), layout.spec(home.name, task.id))
-        signals = find_signals(self.store.repository, parts, task, spec.decode("utf-8-sig", errors="replace"), source)
+        spec = self.store.read_text(self.store.last_known_tip(), layout.spec(home.name, task.id))
+        signals = find_signals(self.store.repository, parts, task, spec, source)
         if any(signal.holds for signal in signals):
             return _verdict_on_signals(work, signals, doubted)
         if doubted and not (self.leaves_tests_to_reviewer and doubted.changed_expectations):

@@ -177,6 +177,10 @@ class Store:
         entry = self.repository.entries(tip.state or tip.code, path).get(path)
         return self.repository.read([entry.id]).get(entry.id, b"") if entry else b""
 
+    def read_text(self, tip: Tip, path: str) -> str:
+        """Return a state file that is prose, such as a spec."""
+        return self.read(tip, path).decode("utf-8-sig", errors="replace")
+
     def state(self, tip: Tip, edits: Mapping[str, str] | None = None) -> State:
         """Return the state at a tip. `edits` are blob ids, by path, to read in place of the tip's files."""
         return self._state_files(tip, edits).state(datetime.now(UTC), self.operator)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from nightcrew.flows.develop.choosing import Assignment
 from nightcrew.flows.develop.keeping import Keeper
 from nightcrew.flows.develop.rebasing import rebase
-from nightcrew.flows.develop.terms import wording_at
+from nightcrew.flows.develop.terms import was_reworded
 from nightcrew.judge.verdict import Rejected
 from nightcrew.model.text import paragraphs
 from nightcrew.model.work import Work
@@ -39,7 +39,7 @@ def take_up(assignment: Assignment, store: Store, keeper: Keeper, warn: Callable
             )
         return TakenUp(earlier.finished or Work.empty(assignment.base), feedback)
     begun = earlier.begun
-    if task.carries_on and _was_reworded(assignment, store, begun):
+    if task.carries_on and was_reworded(store, store.last_known_tip(), assignment.ref, task, begun):
         # Such work is otherwise put aside, but a person has asked for this one.
         begun = replace(begun, wording="")
         feedback = paragraphs(feedback, "The task has been reworded since that work was done. Go by its new words.")
@@ -47,7 +47,3 @@ def take_up(assignment: Assignment, store: Store, keeper: Keeper, warn: Callable
     if isinstance(rebased, Rejected):
         return TakenUp(rebased.work, paragraphs(feedback, rebased.detail))
     return TakenUp(rebased, feedback)
-
-
-def _was_reworded(assignment: Assignment, store: Store, work: Work) -> bool:
-    return work.wording not in ("", wording_at(store, store.last_known_tip(), assignment.ref, assignment.task))

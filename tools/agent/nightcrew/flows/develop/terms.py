@@ -17,13 +17,17 @@ class StartOver(Exception):
 
 def wording_at(store: Store, tip: Tip, ref: TaskRef, task: Task) -> str:
     """Return the digest of what a task, with its spec at this tip, asks for."""
-    spec = store.read(tip, layout.spec(*ref)).decode("utf-8-sig", errors="replace")
-    return wording_of(task, spec)
+    return wording_of(task, store.read_text(tip, layout.spec(*ref)))
+
+
+def was_reworded(store: Store, tip: Tip, ref: TaskRef, task: Task, work: Work) -> bool:
+    """Say whether the work was done for other words than the task has at this tip."""
+    return bool(work.wording) and work.wording != wording_at(store, tip, ref, task)
 
 
 def check_terms(project: Project, tip: Tip, state: State, ref: TaskRef, work: Work) -> None:
     """Raise unless the work is still for the task as it stands at this tip, and is judged by that tip's rules."""
-    if work.wording and work.wording != wording_at(project.store, tip, ref, state[ref]):
+    if was_reworded(project.store, tip, ref, state[ref], work):
         raise StartOver("it was reworded")
     missing = unmet(state, ref)
     if missing:

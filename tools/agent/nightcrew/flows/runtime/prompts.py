@@ -119,7 +119,7 @@ def _also_editable(components: Components, home: Component) -> list[Component]:
 
 
 def _state_text(store: Store, path: str) -> str:
-    return store.read(store.last_known_tip(), path).decode("utf-8-sig", errors="replace").strip()
+    return store.read_text(store.last_known_tip(), path).strip()
 
 
 def _goal_of(store: Store, ref: TaskRef) -> Goal | None:

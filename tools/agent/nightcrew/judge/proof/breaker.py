@@ -18,8 +18,8 @@ _SPARE_SECONDS = 15
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A trial is one break, and what came of it."""
+class BreakTrial:
+    """This is one break, and what came of it."""
 
     tried: Break
     outcome: BreakOutcome
@@ -42,9 +42,9 @@ class Breaker:
     candidate: str
     written: NewTestCode
 
-    def try_until_noticed(self, breaks: list[Break], checks: list[ProvingCheck]) -> list[Trial]:
+    def try_until_noticed(self, breaks: list[Break], checks: list[ProvingCheck]) -> list[BreakTrial]:
         """Try the breaks in turn, and stop at the first that a check notices."""
-        trials: list[Trial] = []
+        trials: list[BreakTrial] = []
         for next_break in breaks:
             unnoticed = (trial.tried for trial in trials if trial.outcome == "unnoticed")
             if next_break.is_fallback and any(next_break.holds(other) for other in unnoticed):
@@ -57,7 +57,7 @@ class Breaker:
             self.checkout.load(self.candidate)
         return trials
 
-    def _try(self, tried: Break, checks: list[ProvingCheck]) -> Trial:
+    def _try(self, tried: Break, checks: list[ProvingCheck]) -> BreakTrial:
         broken = self._commit(tried, tried.broken_file(quoting=self.written.may_read_source))
         outcome: BreakOutcome = "did_not_run"
         for check in checks:
@@ -68,16 +68,16 @@ class Breaker:
                 return trial
             if trial.outcome == "unnoticed":
                 outcome = "unnoticed"
-        return Trial(tried, outcome)
+        return BreakTrial(tried, outcome)
 
-    def _without_readers(self, trial: Trial, check: ProvingCheck) -> Trial:
+    def _without_readers(self, trial: BreakTrial, check: ProvingCheck) -> BreakTrial:
         """Leave out the tests that fail on a change of spacing too, since they read the text of the code."""
         respaced_run = self._run(check, self._commit(trial.tried, trial.tried.respaced_file()))
         if trial.tests:
             readers = set(respaced_run.failing_tests)
             tests = [test for test in trial.tests if test not in readers]
-            return Trial(trial.tried, "noticed", check, tests) if tests else Trial(trial.tried, "unnoticed")
-        return trial if respaced_run.ok else Trial(trial.tried, "unnoticed")
+            return BreakTrial(trial.tried, "noticed", check, tests) if tests else BreakTrial(trial.tried, "unnoticed")
+        return trial if respaced_run.ok else BreakTrial(trial.tried, "unnoticed")
 
     def _commit(self, tried: Break, content: bytes) -> str:
         path = tried.file.path
@@ -91,31 +91,33 @@ class Breaker:
             self.checkout.load_break(commit)
         return check.accepted.run_on(self.checkout, commit, time_limit)
 
-    def _trial(self, tried: Break, check: ProvingCheck, gate_run: GateRun) -> Trial:
+    def _trial(self, tried: Break, check: ProvingCheck, gate_run: GateRun) -> BreakTrial:
         """Read from a check's run on the broken code whether its proving tests noticed."""
         if gate_run.exit_code is None or gate_run.gate == "setup":
-            return Trial(tried, "did_not_run")
+            return BreakTrial(tried, "did_not_run")
         if not gate_run.report:
             return self._trial_by_output(tried, check, gate_run)
         cases = {test: gate_run.report.cases[test] for test in check.tests if test in gate_run.report.cases}
         failed = {test: case.message for test, case in cases.items() if case.outcome == "failed"}
         noticing = [test for test, message in failed.items() if self._shows_a_check(message, tried, check)]
         if noticing:
-            return Trial(tried, "noticed", check, noticing)
-        return Trial(tried, "unnoticed" if cases and not failed else "did_not_run")
+            return BreakTrial(tried, "noticed", check, noticing)
+        return BreakTrial(tried, "unnoticed" if cases and not failed else "did_not_run")
 
-    def _trial_by_output(self, tried: Break, check: ProvingCheck, gate_run: GateRun) -> Trial:
+    def _trial_by_output(self, tried: Break, check: ProvingCheck, gate_run: GateRun) -> BreakTrial:
         if gate_run.ok:
-            return Trial(tried, "unnoticed")
+            return BreakTrial(tried, "unnoticed")
         if gate_run.cannot_run or not self._shows_a_check(gate_run.output, tried, check):
-            return Trial(tried, "did_not_run")
+            return BreakTrial(tried, "did_not_run")
         failing = gate_run.failing_tests
         sound_passes = check.accepted.gate_run.passes
         if not failing and sound_passes and gate_run.passes in (None, sound_passes):
             # No test failed, so it was a linter or a coverage threshold in the same command.
-            return Trial(tried, "unnoticed" if gate_run.passes else "did_not_run")
+            return BreakTrial(tried, "unnoticed" if gate_run.passes else "did_not_run")
         noticing = [test for test in failing if self._is_proving(test, check)]
-        return Trial(tried, "noticed", check, noticing) if noticing or not failing else Trial(tried, "unnoticed")
+        return (
+            BreakTrial(tried, "noticed", check, noticing) if noticing or not failing else BreakTrial(tried, "unnoticed")
+        )
 
     def _is_proving(self, test: str, check: ProvingCheck) -> bool:
         """Say whether a test that a runner's output names is one that needs the change."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from nightcrew.judge.candidate_gates import CandidateGates
 from nightcrew.judge.change_parts import ChangeParts
 from nightcrew.judge.judge_checkout import JudgeCheckout
-from nightcrew.judge.proof.breaker import Breaker, Trial
+from nightcrew.judge.proof.breaker import Breaker, BreakTrial
 from nightcrew.judge.proof.checks import OldCode, ProvingCheck
 from nightcrew.judge.proof.choosing import choose_breaks
 from nightcrew.judge.proof.new_test_code import NewTestCode
@@ -91,7 +91,7 @@ class Prover:
         return Proof(f"{_subject(telling[0])} {_NEEDS_THE_CHANGE}, and {nothing_broken}.", telling[0].names([]), breaks)
 
 
-def _noticed(trial: Trial, check: ProvingCheck, breaks: list[BreakResult]) -> Proof:
+def _noticed(trial: BreakTrial, check: ProvingCheck, breaks: list[BreakResult]) -> Proof:
     place = f"{trial.tried.file.path}:{trial.tried.line}"
     why = f"{_subject(check)} fails on the old code, passes on the new, and notices a break made on purpose at {place}."
     return Proof(why, check.names(trial.tests), breaks)
